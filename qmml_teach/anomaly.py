@@ -8,39 +8,47 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
-from ._guards import require_count, require_same_columns, require_share
-from .distances import blocks, squared_euclidean
+from ._support.checks import require_count, require_same_columns, require_share
+from ._support.groups import copies, first_rows, held_out_together, numbered
+from ._support.points import kth_distance
 from .kde import KernelDensity, held_out_log_density
 from .pca import PCA
 
 
-def by_distance(X: ArrayLike, new: ArrayLike | None = None, k: int = 5) -> np.ndarray:
-    """The distance to the k-th nearest row of X. A row is not its own neighbour.
+def by_distance(
+    X: ArrayLike, new: ArrayLike | None = None, k: int = 5, groups: ArrayLike | None = None
+) -> np.ndarray:
+    """The distance to the k-th nearest row of X.
+
+    Neither a row nor its copies count among its own neighbours, nor do rows that share its label in `groups`.
 
     >>> by_distance([[0], [1], [2], [9]], k=1)
     array([1., 1., 1., 7.])
     """
     require_count("k", k)
     known, points = _checked(X, new)
-    rank = k if new is None else k - 1  # counting from 0, where the row itself stands
-    if rank >= len(known):
-        raise ValueError(f"k={k} needs at least {rank + 1} rows in X, but there are {len(known)}. Lower k.")
-    squared = np.empty(len(points))
-    for rows in blocks(len(points), 256):
-        squared[rows] = np.partition(squared_euclidean(points[rows], known), rank, axis=1)[:, rank]
-    return np.sqrt(squared)
+    own = held_out_together(known, groups) if new is None else None
+    others = len(known) - (0 if own is None else np.bincount(own).max())
+    if k > others:
+        raise ValueError(f"k={k} needs {k} other rows in X for each point, but one has {others}. Lower k.")
+    return kth_distance(points, known, k, own)
 
 
-def by_density(X: ArrayLike, new: ArrayLike | None = None, bandwidth: float | str = "scott") -> np.ndarray:
-    """``-ln p(x)`` under a `KernelDensity` of X. Neither a row nor its copies count towards its own density.
+def by_density(
+    X: ArrayLike,
+    new: ArrayLike | None = None,
+    bandwidth: float | str = "scott",
+    groups: ArrayLike | None = None,
+) -> np.ndarray:
+    """``-ln p(x)`` under a `KernelDensity` of X. A row, its copies and its group add nothing to its own.
 
     >>> int(by_density([[0], [1], [2], [9]]).argmax())
     3
     """
     known, points = _checked(X, new)
-    density = KernelDensity(bandwidth).fit(known)
+    density = KernelDensity(bandwidth).fit(known, groups=groups)
     if new is None:
-        return -held_out_log_density(known, [density.bandwidth_])[0]
+        return -held_out_log_density(known, [density.bandwidth_], groups=groups)[0]
     return -density.score_samples(points)
 
 
@@ -61,16 +69,23 @@ def by_reconstruction(X: ArrayLike, new: ArrayLike | None = None, n_components: 
     return np.linalg.norm(centred - centred @ V.T @ V, axis=1)
 
 
-def outside_domain(X: ArrayLike, new: ArrayLike, quantile: float = 0.99, k: int = 5) -> np.ndarray:
+def outside_domain(
+    X: ArrayLike, new: ArrayLike, quantile: float = 0.99, k: int = 5, groups: ArrayLike | None = None
+) -> np.ndarray:
     """True for each new row whose `by_distance` exceeds that of this `quantile` of the training rows X.
 
-    Of new rows that come from the same source as X, a share of about ``1 - quantile`` is flagged.
+    Of new rows that come from the same source as X, a share of about ``1 - quantile`` is flagged. Copies of a
+    row count once. With `groups`, that share holds for rows from a new group.
 
     >>> outside_domain(np.arange(20).reshape(-1, 1), new=[[7.5], [40]])
     array([False,  True])
     """
     require_share("quantile", quantile)
-    return by_distance(X, new, k) > np.quantile(by_distance(X, k=k), quantile)
+    known, points = _checked(X, new)
+    distinct = first_rows(copies(known))
+    labels = None if groups is None else numbered(groups, len(known))[distinct]
+    threshold = np.quantile(by_distance(known[distinct], k=k, groups=labels), quantile)
+    return by_distance(known[distinct], points, k) > threshold
 
 
 def _checked(X: ArrayLike, new: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:

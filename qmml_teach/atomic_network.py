@@ -6,13 +6,12 @@ from typing import Any, Self
 import numpy as np
 from ase import Atoms
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from ._atomic_sum import AtomicSum
+from ._support.atomic_sum import AtomicSum, element_baseline, same_environments
+from ._support.groups import for_early_stopping
+from ._support.structures import describe, elements_of
 from .network import _Network, backward, forward, pack, unpack
-from .regression import LinearRegression
 from .representations.environments import AtomicEnvironments
-from .representations.structures import as_structures, describe, elements_of
 
 SMALLEST_SCALE = 1e-6  # environments that differ by less than this differ by rounding
 
@@ -52,7 +51,6 @@ class AtomicNetwork(AtomicSum, _Network):
     """``E = sum_i (e_Zi + f_Zi(G_i))``: a constant and a network for each element, summed over the atoms.
 
     The constants e are fitted first, by least squares on the atom counts, and the networks learn the rest.
-    The target must grow with the system, as a total energy does: multiply an energy per atom by the atoms.
 
     Parameters
     ----------
@@ -60,6 +58,8 @@ class AtomicNetwork(AtomicSum, _Network):
         What makes the vectors G. By default, a small basis with 16 radial functions per element.
     hidden, activation, lam, learning_rate, epochs, batch_size, validation_fraction, patience, random_state
         As for `NeuralNetwork`. A batch is a number of structures.
+    per_atom : bool, optional
+        As for `LocalKernelRidge`.
 
     Notes
     -----
@@ -87,6 +87,7 @@ class AtomicNetwork(AtomicSum, _Network):
         validation_fraction: float = 0.1,
         patience: int | None = None,
         random_state: int | None = 0,
+        per_atom: bool | None = None,
     ) -> None:
         self.environments = environments
         self.hidden = hidden
@@ -98,28 +99,28 @@ class AtomicNetwork(AtomicSum, _Network):
         self.validation_fraction = validation_fraction
         self.patience = patience
         self.random_state = random_state
+        self.per_atom = per_atom
 
-    def fit(self, structures: Iterable[Any], y: ArrayLike) -> Self:
+    def fit(self, structures: Iterable[Any], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from structures and one number for each."""
         trainer = self._trainer()
         structures, totals = self._training_data(structures, y)
         self.elements_ = elements_of(structures)
-        counts = [[atoms.symbols.count(symbol) for symbol in self.elements_] for atoms in structures]
-        linear = LinearRegression(fit_intercept=False).fit(counts, totals)  # a bias is no sum over atoms
-        rest = totals - linear.predict(counts)
-        self.baseline_, self.unit_ = linear.coef_, float(np.sqrt(np.mean(rest**2))) or 1.0
+        self.baseline_, rest = element_baseline(structures, self.elements_, totals)
+        self.unit_ = float(np.sqrt(np.mean(rest**2))) or 1.0
         target = rest / self.unit_
 
         small = AtomicEnvironments(cutoff=4.0, n_radial=16, n_angular=4, n_shells=1)
-        self._fit_environments(structures, default=small)
-        G, element, first = self._atoms(structures)
+        vectors = self._fit_environments(structures, default=small)
+        grouping = for_early_stopping(same_environments(structures, vectors), groups)
+        G, element, first = self._atoms(structures, vectors)
         E, self.sizes_ = len(self.elements_), [G.shape[1], *self.hidden, 1]
         self.mean_ = np.array([G[element == e].mean(axis=0) for e in range(E)])
         G -= self.mean_[element]
         # One scale for all columns: a scale each would blow up those that are nearly always zero.
         self.scale_ = max(float(G.std()), SMALLEST_SCALE)
         G /= self.scale_
-        start, is_weight = self._start(self.sizes_, trainer.rng, copies=E)
+        start, is_weight = self._start(self.sizes_, trainer.rng, networks=E)
 
         def gradient(theta: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             atoms = np.concatenate([np.arange(first[s], first[s + 1]) for s in rows])
@@ -128,21 +129,23 @@ class AtomicNetwork(AtomicSum, _Network):
             errors, g = summed_gradient(theta.reshape(E, -1), self.sizes_, *batch, self.activation)
             return errors, g.ravel()
 
-        theta, history = trainer.run(start, is_weight, len(totals), lambda *at: gradient(*at)[0], gradient)
+        def residuals(theta: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            return gradient(theta, rows)[0]
+
+        theta, history = trainer.run(start, is_weight, len(totals), residuals, gradient, grouping)
         self.theta_, self.history_ = theta.reshape(E, -1), history.scaled(self.unit_)
         return self
 
     def predict_atoms(self, structures: Iterable[Any]) -> list[np.ndarray]:
         """Each atom's share, ``e_Zi + f_Zi(G_i)``, as one array per structure. Only their sum was trained."""
-        check_is_fitted(self, "theta_")
-        structures = as_structures(structures)
+        structures = self._new_structures(structures)
         for index, atoms in enumerate(structures):
             if unseen := sorted(set(atoms.symbols) - set(self.elements_)):
                 raise ValueError(
                     f"{describe(index, atoms)} holds {', '.join(unseen)}, and there are networks for "
                     f"{', '.join(self.elements_)} only. Train on structures that hold it."
                 )
-        G, element, first = self._atoms(structures)
+        G, element, first = self._atoms(structures, self.environments_.transform(structures))
         shares = self.baseline_[element]
         for e, theta in enumerate(self.theta_):
             inputs = (G[element == e] - self.mean_[e]) / self.scale_
@@ -150,8 +153,8 @@ class AtomicNetwork(AtomicSum, _Network):
             shares[element == e] += self.unit_ * outputs[:, 0]
         return np.split(shares, first[1:-1])
 
-    def _atoms(self, structures: list[Atoms]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _atoms(self, structures: list[Atoms], vectors: list[np.ndarray]) -> tuple[np.ndarray, ...]:
         """All atoms' vectors, their places in ``elements_``, and the row at which each structure starts."""
         element = [self.elements_.index(symbol) for atoms in structures for symbol in atoms.symbols]
         first = np.cumsum([0, *map(len, structures)])
-        return np.vstack(self.environments_.transform(structures)), np.array(element), first
+        return np.vstack(vectors), np.array(element), first

@@ -6,16 +6,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import kernels
-from ._guards import require_count
+from ._support.checks import require_count
+from ._support.columns import products
+from ._support.estimator import Embedding, like_rows, new_rows, training_rows
+from ._support.runtime import require_memory
 
 MOST_TERMS = 100_000
 
 
-class PolynomialBasis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PolynomialBasis(Embedding):
     """Every product of 1 to `degree` features: ``(a, b) -> (a, b, a^2, ab, b^2, ...)``.
 
     There is no constant term, since the models fit their own intercept.
@@ -30,7 +31,7 @@ class PolynomialBasis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """List the products in ``terms_``, each as a tuple of column numbers."""
         require_count("degree", self.degree)
-        d = validate_data(self, X).shape[1]
+        d = training_rows(self, X).shape[1]
         if (count := comb(d + self.degree, d) - 1) > MOST_TERMS:
             raise ValueError(
                 f"degree={self.degree} on {d} features gives {count:,} terms, and the limit is "
@@ -43,12 +44,12 @@ class PolynomialBasis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """One row per point and one column per product."""
-        check_is_fitted(self)
-        points = validate_data(self, X, dtype=float, reset=False)
-        return np.column_stack([points[:, term].prod(axis=1) for term in self.terms_])
+        points = new_rows(self, X)
+        require_memory(len(points), len(self.terms_), advice="Lower the degree, or use a polynomial kernel.")
+        return products(points, self.terms_)
 
 
-class GaussianBasis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class GaussianBasis(Embedding):
     """One bump per centre: ``phi_j(x) = exp(-|x - c_j|^2 / (2 sigma^2))``.
 
     `centers` has one row per bump; by default there is a bump on every training point. `sigma` is by
@@ -64,18 +65,19 @@ class GaussianBasis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fix ``centers_`` and ``sigma_``."""
-        points = validate_data(self, X, dtype=float)
-        self.centers_ = np.array(points if self.centers is None else self.centers, dtype=float)
+        points = training_rows(self, X)
+        self.centers_ = np.array(
+            points if self.centers is None else like_rows(self, self.centers), dtype=float
+        )
         if self.centers_.shape[1:] != points.shape[1:]:
             raise ValueError(
                 f"centers must have one row per bump and {points.shape[1]} column(s), like X, "
                 f"but its shape is {self.centers_.shape}."
             )
-        self.sigma_ = kernels.median_distance(self.centers_) if self.sigma is None else self.sigma
+        self.sigma_ = kernels.width("gaussian", self.centers_, self.sigma)
         self._n_features_out = len(self.centers_)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """One row per point and one column per bump."""
-        check_is_fitted(self)
-        return kernels.gaussian(validate_data(self, X, reset=False), self.centers_, self.sigma_)
+        return kernels.gaussian(new_rows(self, X), self.centers_, self.sigma_)

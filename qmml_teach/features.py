@@ -4,22 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted
 
-from ._guards import require_memory, require_positive, require_share
-
-
-def mean_and_std(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean, and ``s = sqrt(sum_i (x_i - mean)^2 / (n - 1))``, exactly 0 if it is constant.
-
-    >>> mean_and_std(np.array([[0.1, 1], [0.1, 2], [0.1, 3]]))
-    (array([0.1, 2. ]), array([0., 1.]))
-    """
-    shifted = X - X[0]  # three times 0.1, over 3, is not 0.1; but the mean of zeros is zero
-    mean, std = X[0] + shifted.mean(axis=0), shifted.std(axis=0, ddof=min(1, len(X) - 1))
-    return mean, np.where(std > 4 * np.finfo(float).eps * np.abs(mean), std, 0.0)
+from ._support.checks import in_order, require_positive, require_share
+from ._support.columns import centred, mean_and_std
+from ._support.estimator import Transformer, new_rows, training_rows, transformed_rows
+from ._support.runtime import require_memory
 
 
 def standardize(X: ArrayLike) -> np.ndarray:
@@ -29,9 +21,8 @@ def standardize(X: ArrayLike) -> np.ndarray:
     array([[ 0.,  0.,  0.],
            [-1.,  0.,  1.]])
     """
-    points = check_array(X, dtype=float)
-    mean, std = mean_and_std(points)
-    return (points - mean) / np.where(std > 0, std, np.inf)
+    deviations, _, std = centred(check_array(X, dtype=float))
+    return deviations / np.where(std > 0, std, 1.0)
 
 
 def covariance(X: ArrayLike) -> np.ndarray:
@@ -43,8 +34,8 @@ def covariance(X: ArrayLike) -> np.ndarray:
     """
     points = check_array(X, dtype=float, ensure_min_samples=2)
     require_memory(points.shape[1], points.shape[1])
-    centred = points - mean_and_std(points)[0]
-    return centred.T @ centred / (len(points) - 1)
+    deviations = centred(points)[0]
+    return deviations.T @ deviations / (len(points) - 1)
 
 
 def correlation(X: ArrayLike) -> np.ndarray:
@@ -57,7 +48,7 @@ def correlation(X: ArrayLike) -> np.ndarray:
     return covariance(standardize(X)).clip(-1, 1)
 
 
-class Standardizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class Standardizer(OneToOneFeatureMixin, Transformer):
     """``(x - mean_) / scale_``, with the training set's means and standard deviations (1 if constant).
 
     >>> Standardizer().fit([[1], [2], [3]]).transform([[5]])
@@ -66,26 +57,25 @@ class Standardizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Measure each column of X."""
-        self.mean_, std = mean_and_std(validate_data(self, X, dtype=float))
+        self.mean_, std = mean_and_std(training_rows(self, X))
         self.scale_ = np.where(std > 0, std, 1.0)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """From the original units to standard deviations."""
-        check_is_fitted(self)
-        return (validate_data(self, X, dtype=float, reset=False) - self.mean_) / self.scale_
+        return (new_rows(self, X) - self.mean_) / self.scale_
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
-        """Back to the original units."""
-        check_is_fitted(self)
-        points = check_array(X, dtype=float)
-        if points.shape[1] != len(self.mean_):
-            raise ValueError(f"X has {points.shape[1]} columns, but it must have {len(self.mean_)}.")
-        return points * self.scale_ + self.mean_
+        """Back to the original units. A table's columns are matched by name."""
+        return transformed_rows(self, X) * self.scale_ + self.mean_
 
 
-class _Selector(SelectorMixin, BaseEstimator):
+class _Selector(SelectorMixin, Transformer):
     support_: np.ndarray
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """X with zeros in place of the columns that were dropped. A table's columns are matched by name."""
+        return super().inverse_transform(in_order(X, self.get_feature_names_out()))
 
     def _keep(self, support: np.ndarray) -> Self:
         if not support.any():
@@ -122,7 +112,7 @@ class VarianceSelector(_Selector):
         """Choose the columns. The targets play no part."""
         require_positive("min_variance", self.min_variance, or_zero=True)
         require_share("min_share", self.min_share)
-        points = validate_data(self, X, dtype=float, ensure_min_samples=2)
+        points = training_rows(self, X, least=2)
         share = (points != np.median(points, axis=0)).mean(axis=0)
         return self._keep((mean_and_std(points)[1] ** 2 > self.min_variance) & (share >= self.min_share))
 
@@ -140,7 +130,7 @@ class RedundancySelector(_Selector):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Choose the columns. The targets play no part."""
         require_share("max_correlation", self.max_correlation)
-        r = np.abs(correlation(validate_data(self, X, dtype=float, ensure_min_samples=2)))
+        r = np.abs(correlation(training_rows(self, X, least=2)))
         keep = np.zeros(len(r), dtype=bool)
         for j in np.flatnonzero(r.diagonal()):
             keep[j] = (r[j, keep] <= self.max_correlation).all()

@@ -3,26 +3,27 @@
 The model is an energy, and its forces are that energy's exact gradient, so dynamics conserves energy.
 """
 
-from collections.abc import Iterable, Sequence
-from copy import copy
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from ase import Atoms, units
-from ase.calculators.calculator import Calculator, all_changes
+from ase import Atoms
+from ase.calculators.calculator import Calculator
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from . import kernels
-from ._guards import require_memory, require_positive
-from ._progress import watched
+from ._support.calculator import ModelCalculator as _Calculator  # the name by which saved ones know it
+from ._support.checks import require_positive
+from ._support.estimator import Model
+from ._support.frames import Bonds, as_labels, require_consistent, require_same_atoms
+from ._support.representation import TakesStructures
+from ._support.runtime import notice, progress, require_memory
+from ._support.structures import CLOSEST, as_molecules, overlap_error
 from .krr import solve_dual
-from .representations.structures import CLOSEST, as_molecules, describe, overlap_error
 
-LONG_FIT = 5000  # equations; a larger system takes seconds, and gets a progress bar
-IN_EV = {"eV": 1.0, "kcal/mol": units.kcal / units.mol, "kJ/mol": units.kJ / units.mol, "hartree": units.Ha}
+LONG_FIT = 5000  # equations; a larger system takes seconds, and says that it is being solved
 
 
 def inverse_distances(atoms: Atoms, index: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +61,7 @@ def gradient_kernel(x: np.ndarray, J: np.ndarray, Z: np.ndarray, JZ: np.ndarray,
     return (k[:, None] * blocks).reshape(len(blocks), -1)
 
 
-class ForceField(BaseEstimator):
+class ForceField(TakesStructures, Model):
     """``E(x) = sum_i k(x, x_i) (x - x_i).beta_i + b``, fitted so that ``-dE/dR`` matches the given forces.
 
     Here x holds the inverse distances and k is the Gaussian kernel. All frames must be of one molecule,
@@ -88,41 +89,47 @@ class ForceField(BaseEstimator):
     (array([0.06...]), array([ 0.5, -0.5]))
     """
 
+    _as_structures = staticmethod(as_molecules)
+
     def __init__(self, sigma: float | None = None, lam: float = 1e-7) -> None:
         self.sigma = sigma
         self.lam = lam
 
     def fit(self, structures: Iterable[Any], forces: ArrayLike, energies: ArrayLike | None = None) -> Self:
-        """Learn from forces of shape (n, N, 3). `energies` only fix b; without them the mean energy is 0."""
+        """Learn from forces of shape (n, N, 3). `energies` fix b, and must agree with the forces.
+
+        Without them the mean energy is 0.
+        """
         require_positive("lam", self.lam)
         if self.sigma is not None:
             require_positive("sigma", self.sigma)
-        frames = as_molecules(structures)
-        _require_same_atoms(frames, frames[0])
+        frames = self._training_structures(structures)
+        require_same_atoms(frames, frames[0])
         n, N = len(frames), len(frames[0])
-        F = _labels("forces", forces, (n, N, 3))
-        E = np.zeros(n) if energies is None else _labels("energies", energies, (n,))
+        F = as_labels("forces", forces, (n, N, 3))
+        E = np.zeros(n) if energies is None else as_labels("energies", energies, (n,))
         columns = F.size + 3 * N * (N - 1) // 2  # of the kernel matrix, and the copies of the Jacobians
         require_memory(F.size, columns, advice="Train on fewer frames.")
 
         X, J = map(np.array, zip(*(inverse_distances(atoms, k) for k, atoms in enumerate(frames))))
+        self.molecule_, self.X_fit_ = Atoms(numbers=frames[0].numbers), X
+        self._bonds.require_one_order()
+        self.sigma_ = 4 * kernels.median_distance(X) if self.sigma is None else self.sigma
         JT = J.transpose(0, 2, 1).copy()
-        sigma = 4 * kernels.median_distance(X) if self.sigma is None else self.sigma
         K: np.ndarray = np.empty((n, 3 * N, F.size))
-        with tqdm(desc="Kernel", total=n, leave=False, disable=F.size <= LONG_FIT or not watched()) as bar:
-            for i in range(n):
-                K[i] = gradient_kernel(X[i], J[i], X, JT, sigma)
-                bar.update()
-            bar.set_description(f"Solving {F.size:,} equations")
-            K = K.reshape(F.size, F.size)
-            scale = K.diagonal().mean()
-            K /= scale
+        for i in progress(range(n), "kernel"):
+            K[i] = gradient_kernel(X[i], J[i], X, JT, self.sigma_)
+        K = K.reshape(F.size, F.size)
+        scale = K.diagonal().mean()
+        K /= scale
+        with notice(f"Solving {F.size:,} equations", shown=F.size > LONG_FIT):
             alpha, _ = solve_dual(K, -F.ravel() / scale, self.lam, fit_intercept=False)
-
-        self.molecule_, self.X_fit_, self.sigma_ = Atoms(numbers=frames[0].numbers), X, sigma
         self.beta_ = np.einsum("nda,na->nd", J, alpha.reshape(n, -1))
-        self.intercept_ = 0.0  # so that predict gives the sum alone
-        self.intercept_ = float(np.mean(E - self.predict(frames)))
+
+        self.intercept_ = 0.0  # so that we get the sum alone
+        sums, fitted = map(np.array, zip(*map(self._energy_and_forces, X, J)))
+        require_consistent(E, sums, forces_fit=np.linalg.norm(fitted - F) < 0.2 * np.linalg.norm(F))
+        self.intercept_ = float(np.mean(E - sums))
         return self
 
     def predict(self, structures: Iterable[Any]) -> np.ndarray:
@@ -136,20 +143,25 @@ class ForceField(BaseEstimator):
     def score(self, structures: Iterable[Any], forces: ArrayLike) -> float:
         """Minus the mean absolute error of the force components, so that larger is better."""
         predicted = self.predict_forces(structures)
-        return -float(np.abs(_labels("forces", forces, predicted.shape) - predicted).mean())
+        return -float(np.abs(as_labels("forces", forces, predicted.shape) - predicted).mean())
 
     def calculator(self, unit: str) -> Calculator:
         """The model as an ASE calculator. ASE works in eV, so name the energy `unit` of the training data."""
         check_is_fitted(self)
-        if unit not in IN_EV:
-            raise ValueError(f"unit must be one of {', '.join(IN_EV)}, but it is {unit!r}.")
-        return _Calculator(self, IN_EV[unit])
+        return _Calculator(self, unit)
+
+    @cached_property
+    def _bonds(self) -> Bonds:
+        return Bonds(self.molecule_, self.X_fit_)
 
     def _evaluate(self, structures: Iterable[Any]) -> list[tuple[float, np.ndarray]]:
-        check_is_fitted(self)
-        frames = as_molecules(structures)
-        _require_same_atoms(frames, self.molecule_)
-        return [self._energy_and_forces(*inverse_distances(atoms, k)) for k, atoms in enumerate(frames)]
+        frames, results = self._new_structures(structures), []
+        require_same_atoms(frames, self.molecule_)
+        for index, atoms in enumerate(frames):
+            x, J = inverse_distances(atoms, index)
+            self._bonds.require_known(x, index)
+            results.append(self._energy_and_forces(x, J))
+        return results
 
     def _energy_and_forces(self, x: np.ndarray, J: np.ndarray) -> tuple[float, np.ndarray]:
         delta = x - self.X_fit_
@@ -157,48 +169,3 @@ class ForceField(BaseEstimator):
         terms = k * (delta * self.beta_).sum(axis=1)
         gradient = k @ self.beta_ - terms @ delta / self.sigma_**2  # dE/dx, by the product rule
         return terms.sum() + self.intercept_, -(gradient @ J).reshape(-1, 3)
-
-
-class _Calculator(Calculator):
-    implemented_properties = ["energy", "free_energy", "forces"]
-
-    def __init__(self, model: ForceField, to_ev: float) -> None:
-        super().__init__()
-        # ASE caches results, so a later refit of the caller's model must not reach this one.
-        self.model, self.to_ev = copy(model), to_ev
-
-    def calculate(self, atoms: Any = None, properties: Any = None, system_changes: Any = all_changes) -> None:
-        super().calculate(atoms, properties, system_changes)
-        ((energy, forces),) = self.model._evaluate([self.atoms])
-        energy *= self.to_ev
-        self.results = {"energy": energy, "free_energy": energy, "forces": forces * self.to_ev}
-
-
-def _require_same_atoms(frames: Sequence[Atoms], molecule: Atoms) -> None:
-    if len(molecule) < 2:
-        raise ValueError("A single atom feels no force. Give frames with at least two atoms.")
-    for index, atoms in enumerate(frames):
-        if not np.array_equal(atoms.numbers, molecule.numbers):
-            raise ValueError(
-                f"{describe(index, atoms)} lists its atoms as {atoms.symbols}, not as {molecule.symbols}. A "
-                "ForceField is for one molecule with its atoms in one order: reorder them, or fit another."
-            )
-
-
-def _labels(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
-    try:
-        if getattr(values, "shape", ())[1:] == (1,):  # a column vector, or a table of one column
-            values = np.asarray(values)[:, 0]
-        rows = [np.asarray(row, dtype=float) for row in values]  # a pandas column of arrays, too
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{name} must be numbers in the shape {shape}, one entry per frame: {error}"
-        ) from None
-    if len(rows) != shape[0]:
-        raise ValueError(f"There are {shape[0]} structures but {name} for {len(rows)}. Give one per frame.")
-    for index, row in enumerate(rows):
-        if row.shape != shape[1:]:
-            raise ValueError(f"{name}[{index}] has shape {row.shape}, but it must have shape {shape[1:]}.")
-        if not np.isfinite(row).all():
-            raise ValueError(f"{name}[{index}] holds NaN or infinity. Mend that frame or leave it out.")
-    return np.array(rows)

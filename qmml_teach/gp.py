@@ -4,17 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import cho_solve, eigh, solve_triangular
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import RegressorMixin
 
 from . import kernels
-from ._guards import require_memory, require_positive
-from ._labelled import training_data
-from .distances import blocks
-from .krr import factorize, noise_floor
+from ._support.checks import require_choice, require_positive
+from ._support.columns import first_least
+from ._support.estimator import Model, new_rows, training_data
+from ._support.groups import merge_copies
+from ._support.linalg import Inverse, Inverses, quadratic_forms
+from ._support.runtime import in_blocks, require_memory
+from .krr import alpha_and_bias
 
 TUNING_POINTS = 1000
+LAMS = np.logspace(-11, 1, 49).tolist()
 
 
 def log_likelihoods(K: np.ndarray, y: np.ndarray, lams: ArrayLike, fit_intercept: bool = True) -> np.ndarray:
@@ -26,24 +28,22 @@ def log_likelihoods(K: np.ndarray, y: np.ndarray, lams: ArrayLike, fit_intercept
     >>> log_likelihoods(np.eye(2), np.array([1.0, -1.0]), [0.0], fit_intercept=False).round(3)
     array([-2.838])
     """
-    lams = np.asarray(lams, dtype=float)
-    eigenvalues, V = eigh(K, driver="evd", check_finite=False)
-    Vty, Vt1 = V.T @ (y - y.mean() if fit_intercept else y), V.sum(axis=0)
+    G = Inverses(K, lams, fit_intercept)  # G = V diag(g) V', with a row of g for each lam
     n = len(y) - fit_intercept
-    result = np.full(len(lams), -np.inf)
-    for k in np.flatnonzero(eigenvalues[0] + lams > noise_floor(K)):
-        g = 1 / (eigenvalues + lams[k])  # the eigenvalues of G
-        b, precision = (g @ (Vt1 * Vty) / (g @ Vt1**2), g @ Vt1**2) if fit_intercept else (0, 1)
-        variance = max(g @ (Vty - b * Vt1) ** 2 / n, np.finfo(float).tiny)
-        result[k] = (np.log(g).sum() - np.log(precision) - n * np.log(2 * np.pi * np.e * variance)) / 2
-    return result
+    variance = np.maximum(G.g @ (y @ G.V) ** 2 / n, np.finfo(float).tiny)
+    log_det = np.log(G.g).sum(axis=1) - fit_intercept * np.log(len(y))
+    return np.where(G.singular, -np.inf, (log_det - n * np.log(2 * np.pi * np.e * variance)) / 2)
 
 
-class GaussianProcess(RegressorMixin, BaseEstimator):
+class GaussianProcess(RegressorMixin, Model):
     """The labels as one draw from a normal distribution with mean b and covariance ``s^2 (K + lam I)``.
 
     The mean prediction is `KernelRidge`'s. With k for a new point's kernel values, the variance of its
     label is ``s^2 (1 + lam - k' G k)``, plus ``s^2 (1 - 1' G k)^2 / 1' G 1`` for not knowing b.
+
+    Rows of X that are copies of each other, exactly or to rounding, count as one row with their mean label.
+    The scatter among those labels is noise, and it is the only part of the noise that their mean averages
+    out.
 
     Parameters
     ----------
@@ -79,51 +79,56 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,)."""
-        if self.kernel not in ("gaussian", "laplacian"):
-            raise ValueError(f"kernel must be 'gaussian' or 'laplacian', but it is {self.kernel!r}.")
-        points, labels = training_data(self, X, y, least=2, multi_output=False)
-        n = len(labels)
-        require_memory(n, n)
-        self.sigma_, self.lam_ = self._hyperparameters(points, labels)
-        self.L_ = factorize(kernels.kernel_matrix(self.kernel, points, sigma=self.sigma_), self.lam_)
-        self.u_ = cho_solve((self.L_, True), np.ones(n), check_finite=False)  # G 1
-        mean = labels.mean()
-        self.intercept_ = mean + self.u_ @ (labels - mean) / self.u_.sum() if self.fit_intercept else 0.0
-        self.dual_coef_ = cho_solve((self.L_, True), labels - self.intercept_, check_finite=False)
-        self.amplitude_ = np.sqrt((labels - self.intercept_) @ self.dual_coef_ / (n - self.fit_intercept))
-        self.noise_ = self.amplitude_ * np.sqrt(self.lam_)
-        self.X_fit_ = points.copy()
+        require_choice("kernel", self.kernel, list(kernels.WITH_WIDTH))
+        if self.lam is not None:
+            require_positive("lam", self.lam, or_zero=True)
+        X, y = training_data(self, X, y, least=2, multi_output=False)
+        require_memory(len(X), len(X))
+        self.X_fit_, y, repeats, scatter = merge_copies(X, y)
+        self.sigma_, self.lam_ = self._hyperparameters(self.X_fit_, y)
+        self._solve(y, self.lam_)
+        variance = (y - self.intercept_) @ self.dual_coef_ / (len(y) - self.fit_intercept)  # s^2
+        if scatter:
+            if self.lam == 0:
+                raise ValueError(
+                    "K + lam I is singular at lam=0, as repeated points differ in y. Leave lam out."
+                )
+            variance = max(variance, scatter / (self.lam or LAMS[-1]))
+            averaged_out = scatter / variance * (1 - 1 / repeats)
+            self.lam_ = self.lam or max(self.lam_ + averaged_out.mean(), scatter / variance)
+            self._solve(y, self.lam_ - averaged_out)
+        self.amplitude_, self.noise_ = np.sqrt(variance), np.sqrt(variance * self.lam_)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The mean for each row of X and, if asked, the standard deviation of its label, noise included."""
-        check_is_fitted(self)
-        points = validate_data(self, X, dtype=float, reset=False)
-        mean, std = np.empty((2, len(points)))
-        for rows in blocks(len(points), 1024):
-            k = kernels.kernel_matrix(self.kernel, points[rows], self.X_fit_, self.sigma_)
-            mean[rows] = k @ self.dual_coef_ + self.intercept_
-            if return_std:
-                std[rows] = self._std(k)
-        return (mean, std) if return_std else mean
+        if return_std:
+            return tuple(in_blocks(self._mean_and_std, new_rows(self, X)).T)
+        return in_blocks(lambda rows: self._k(rows) @ self.dual_coef_, new_rows(self, X)) + self.intercept_
 
-    def _std(self, k: np.ndarray) -> np.ndarray:
-        v = solve_triangular(self.L_, k.T, lower=True, check_finite=False)  # so that v.v = k' G k
-        variance = np.maximum(1 - (v**2).sum(axis=0), 0) + self.lam_
+    def _k(self, X: np.ndarray) -> np.ndarray:
+        return kernels.kernel_matrix(self.kernel, X, self.X_fit_, self.sigma_)
+
+    def _solve(self, y: np.ndarray, lam: float | np.ndarray) -> None:
+        G = Inverse(self._k(self.X_fit_), lam)
+        self.dual_coef_, self.intercept_ = alpha_and_bias(G, y, self.fit_intercept)
+        self.L_, self.u_ = G.L, G @ np.ones(len(y))
+
+    def _mean_and_std(self, X: np.ndarray) -> np.ndarray:
+        k = self._k(X)
+        variance = np.maximum(1 - quadratic_forms(self.L_, k), 0) + self.lam_
         if self.fit_intercept:
             variance += (1 - k @ self.u_) ** 2 / self.u_.sum()
-        return self.amplitude_ * np.sqrt(variance)
+        return np.column_stack([k @ self.dual_coef_ + self.intercept_, self.amplitude_ * np.sqrt(variance)])
 
     def _hyperparameters(self, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
         if self.sigma is not None and self.lam is not None:
             return self.sigma, self.lam
-        if self.lam is not None:
-            require_positive("lam", self.lam, or_zero=True)
         rows = np.linspace(0, len(X) - 1, min(len(X), TUNING_POINTS)).round().astype(int)
         widths = kernels.median_distance(X, self.kernel) * 2.0 ** np.arange(-5, 8)
         sigmas = widths.tolist() if self.sigma is None else [self.sigma]
-        lams = np.logspace(-11, 1, 49).tolist() if self.lam is None else [self.lam]
-        matrices = (kernels.kernel_matrix(self.kernel, X[rows], sigma=sigma) for sigma in sigmas)
+        lams = LAMS if self.lam is None else [self.lam]
+        matrices = kernels.for_each_sigma(self.kernel, X[rows], sigmas)
         scores = np.array([log_likelihoods(K, y[rows], lams, self.fit_intercept) for K in matrices])
-        i, j = np.unravel_index(scores.argmax(), scores.shape)
+        i, j = divmod(first_least(-scores, within=1e-9), len(lams))
         return sigmas[i], lams[j]

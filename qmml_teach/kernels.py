@@ -4,11 +4,15 @@ Each function takes X of shape (n, d) and Z of shape (m, d), and returns the (n,
 Leave Z out for the square matrix of X with itself.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._guards import require_count, require_positive
-from .distances import as_rows, manhattan, squared_euclidean
+from ._support.checks import as_rows, require_choice, require_count, require_positive
+from ._support.columns import sample_of
+from ._support.runtime import require_memory
+from .distances import manhattan, squared_euclidean
 
 NAMES = ("gaussian", "laplacian", "linear", "polynomial")
 
@@ -20,6 +24,7 @@ def linear(X: ArrayLike, Z: ArrayLike | None = None) -> np.ndarray:
     array([[11.]])
     """
     X, Z = as_rows(X, Z)
+    require_memory(len(X), len(Z))
     return X @ Z.T
 
 
@@ -42,10 +47,18 @@ def gaussian(X: ArrayLike, Z: ArrayLike | None = None, sigma: float = 1.0) -> np
     >>> gaussian([[0]], [[0], [1], [2]]).round(3)
     array([[1.   , 0.607, 0.135]])
     """
+    return gaussian_of(squared_euclidean(X, Z), sigma)
+
+
+def gaussian_of(D: np.ndarray, sigma: float) -> np.ndarray:
+    """The Gaussian kernel from the squared distances D, which it overwrites.
+
+    >>> gaussian_of(np.array([0.0, 1, 4]), sigma=1).round(3)
+    array([1.   , 0.607, 0.135])
+    """
     require_positive("sigma", sigma)
-    K = squared_euclidean(X, Z)
-    K /= -2 * float(sigma) ** 2
-    return np.exp(K, out=K)  # in place: a second matrix would double the memory
+    D /= -2 * float(sigma) ** 2
+    return np.exp(D, out=D)  # in place: a second matrix would double the memory
 
 
 def laplacian(X: ArrayLike, Z: ArrayLike | None = None, sigma: float = 1.0) -> np.ndarray:
@@ -54,19 +67,37 @@ def laplacian(X: ArrayLike, Z: ArrayLike | None = None, sigma: float = 1.0) -> n
     >>> laplacian([[0]], [[0], [1], [2]]).round(3)
     array([[1.   , 0.368, 0.135]])
     """
+    return laplacian_of(manhattan(X, Z), sigma)
+
+
+def laplacian_of(D: np.ndarray, sigma: float) -> np.ndarray:
+    """The Laplacian kernel from the Manhattan distances D, which it overwrites.
+
+    >>> laplacian_of(np.array([0.0, 1, 2]), sigma=1).round(3)
+    array([1.   , 0.368, 0.135])
+    """
     require_positive("sigma", sigma)
-    K = manhattan(X, Z)
-    K /= -float(sigma)
-    return np.exp(K, out=K)
+    D /= -float(sigma)
+    return np.exp(D, out=D)
+
+
+# The kernels that have a width: the distances that each is made from, and its function of them.
+WITH_WIDTH = {"gaussian": (squared_euclidean, gaussian_of), "laplacian": (manhattan, laplacian_of)}
+
+
+def for_each_sigma(kernel: str, X: np.ndarray, sigmas: Iterable[float]) -> Iterator[np.ndarray]:
+    """The matrix of X with itself for each width in turn, from distances that are computed once.
+
+    >>> [float(K[0, 1].round(3)) for K in for_each_sigma("laplacian", np.array([[0], [1]]), [1, 2])]
+    [0.368, 0.607]
+    """
+    distances, kernel_of = WITH_WIDTH[kernel]
+    D = distances(X)
+    return (kernel_of(D.copy(), sigma) for sigma in sigmas)
 
 
 def kernel_matrix(
-    kernel: str,
-    X: ArrayLike,
-    Z: ArrayLike | None = None,
-    sigma: float = 1.0,
-    degree: int = 2,
-    coef0: float = 1.0,
+    kernel: str, X: ArrayLike, Z: ArrayLike | None = None, sigma: float = 1, degree: int = 2, coef0: float = 1
 ) -> np.ndarray:
     """The matrix of the kernel with this name. Each kernel takes the parameters that it has.
 
@@ -74,16 +105,11 @@ def kernel_matrix(
     array([[1., 2.],
            [2., 4.]])
     """
-    match kernel:
-        case "gaussian":
-            return gaussian(X, Z, sigma)
-        case "laplacian":
-            return laplacian(X, Z, sigma)
-        case "linear":
-            return linear(X, Z)
-        case "polynomial":
-            return polynomial(X, Z, degree, coef0)
-    raise ValueError(f"kernel must be one of {', '.join(NAMES)}, but it is {kernel!r}.")
+    require_choice("kernel", kernel, NAMES)
+    if kernel in WITH_WIDTH:
+        distances, kernel_of = WITH_WIDTH[kernel]
+        return kernel_of(distances(X, Z), sigma)
+    return linear(X, Z) if kernel == "linear" else polynomial(X, Z, degree, coef0)
 
 
 def median_distance(X: ArrayLike, kernel: str = "gaussian") -> float:
@@ -97,11 +123,19 @@ def median_distance(X: ArrayLike, kernel: str = "gaussian") -> float:
     X = np.asarray(X, dtype=float)
     if not X.size:
         raise ValueError(f"X is empty: its shape is {X.shape}. Give at least one point.")
-    sample = X[:: -(-len(X) // 500)]
-    if (sample == sample[0]).all():  # the few rows that differ may have been stepped over
-        sample = np.concatenate([X[:1], X[(X[0] != X).any(axis=-1)][:499]])
+    sample = sample_of(X)
     D = manhattan(sample) if kernel == "laplacian" else np.sqrt(squared_euclidean(sample))
     return float(np.median(D[D > 0])) if D.any() else 1.0
+
+
+def width(kernel: str, X: np.ndarray, sigma: float | None = None) -> float:
+    """`sigma` if it is given, or else the `median_distance`. For a kernel that has no width, 1.
+
+    >>> width("gaussian", np.array([[0], [1], [3]]))
+    2.0
+    """
+    default = median_distance(X, kernel) if sigma is None and kernel in WITH_WIDTH else 1.0
+    return default if sigma is None else sigma
 
 
 def center(K: ArrayLike, K_train: ArrayLike | None = None) -> np.ndarray:
@@ -124,4 +158,6 @@ def center(K: ArrayLike, K_train: ArrayLike | None = None) -> np.ndarray:
             f"Cannot centre a matrix of shape {K.shape} with a training matrix of shape {train.shape}. "
             "For test points call center(K_test, K_train), with one column per training point in both."
         )
-    return K - train.mean(axis=0) - K.mean(axis=1, keepdims=True) + train.mean()
+    centred = K - train.mean(axis=0)
+    centred -= centred.mean(axis=1)[:, None]  # these are K's row means, less the mean of the training matrix
+    return centred

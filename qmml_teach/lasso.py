@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._guards import require_positive
+from ._support.checks import require_positive
 from .regression import LinearRegression
 
 MOST_SWEEPS = 10_000

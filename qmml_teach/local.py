@@ -1,26 +1,25 @@
 """Kernel ridge regression for a property that is a sum over atoms, such as an energy."""
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations_with_replacement, product
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from ase import Atoms
+from ase.data import atomic_numbers, chemical_symbols
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
 
 from . import kernels
-from ._atomic_sum import AtomicSum
-from ._guards import require_memory, require_positive
-from ._progress import progress
-from .distances import blocks
+from ._support.atomic_sum import AtomicSum, element_baseline, same_environments
+from ._support.checks import require_positive
+from ._support.columns import first_least
+from ._support.estimator import Model
+from ._support.groups import together
+from ._support.points import Points, add_sums_by_owner
+from ._support.runtime import in_blocks, require_memory
 from .krr import loo_residuals, solve_dual
-from .regression import LinearRegression
 from .representations.environments import AtomicEnvironments
-from .representations.structures import as_structures, require_elements
-
-BLOCK = 1024  # atoms; the kernel between all of them would take 15 GB for the hydrogens of QM7 alone
 
 
 class _Element(NamedTuple):
@@ -30,7 +29,7 @@ class _Element(NamedTuple):
     owner: np.ndarray
 
 
-class LocalKernelRidge(AtomicSum, RegressorMixin, BaseEstimator):
+class LocalKernelRidge(AtomicSum, RegressorMixin, Model):
     """A sum of atomic contributions, learned from the totals alone.
 
     Atom i, with the environment ``x_i``, contributes::
@@ -47,9 +46,13 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, BaseEstimator):
     sigma : float, optional
         By default, twice the root-mean-square distance between environments of the same element.
     lam : float, optional
-        By default it is chosen by leave-one-out validation.
+        By default it is chosen by leave-one-out validation. Copies of a structure are left out together, and
+        so are those that share a label in the `groups` given to `fit`.
     environments : AtomicEnvironments, optional
         How to describe an atom. By default, ``AtomicEnvironments(hydrogen_weight=1 / 3)``.
+    per_atom : bool, optional
+        Whether y is per atom, or else per structure. By default it is per structure, and for crystals `fit`
+        refuses labels that are not. If the cells cannot tell, other sizes are refused until this is set.
 
     Notes
     -----
@@ -73,13 +76,15 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, BaseEstimator):
         sigma: float | None = None,
         lam: float | None = None,
         environments: AtomicEnvironments | None = None,
+        per_atom: bool | None = None,
     ) -> None:
         self.sigma = sigma
         self.lam = lam
         self.environments = environments
+        self.per_atom = per_atom
 
-    def fit(self, structures: Iterable[Any], y: ArrayLike) -> Self:
-        """Learn from one total per structure. For a crystal that is the value per cell, not per atom."""
+    def fit(self, structures: Iterable[Any], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from one number for each structure."""
         structures, totals = self._training_data(structures, y)
         n = len(structures)
         if self.sigma is not None:
@@ -87,60 +92,44 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, BaseEstimator):
         if self.lam is not None:
             require_positive("lam", self.lam, or_zero=True)
         require_memory(n, n, copies=6 if self.lam is None else 2)
-        self._fit_environments(structures, default=AtomicEnvironments(hydrogen_weight=1 / 3))
-        self.atoms_ = self._by_element(structures)
-
-        counts = np.column_stack([np.bincount(atoms.owner, minlength=n) for atoms in self.atoms_.values()])
-        baseline = LinearRegression(fit_intercept=False).fit(counts, totals)
-        self.element_weights_ = dict(zip(self.atoms_, baseline.coef_.tolist()))
-        rest = totals - baseline.predict(counts)
+        vectors = self._fit_environments(structures, default=AtomicEnvironments(hydrogen_weight=1 / 3))
+        groups = together(same_environments(structures, vectors), groups)
+        self.atoms_ = _by_element(structures, vectors)
+        del vectors
+        w, rest = element_baseline(structures, list(self.atoms_), totals)
+        self.element_weights_ = dict(zip(self.atoms_, w.tolist()))
 
         self.sigma_ = 2 * _typical_distance(self.atoms_.values()) if self.sigma is None else self.sigma
-        K = self._kernel_matrix(n)
-        self.lam_ = _best_lam(K, rest) if self.lam is None else self.lam
+        K = np.zeros((n, n))
+        for X, owner in self.atoms_.values():
+            add_sums_by_owner(K, partial(kernels.gaussian, sigma=self.sigma_), X, owner)
+        self.lam_ = _best_lam(K, rest, groups) if self.lam is None else self.lam
         self.dual_coef_, _ = solve_dual(K, rest, self.lam_, fit_intercept=False)
         return self
 
     def predict_atoms(self, structures: Iterable[Any]) -> list[np.ndarray]:
         """The contributions ``e_i``, as one array for each structure."""
-        check_is_fitted(self, "dual_coef_")
-        structures = as_structures(structures)
-        require_elements(structures, self.environments_.elements_)
-        symbols = np.concatenate([atoms.get_chemical_symbols() for atoms in structures])
-        e = np.array([self.element_weights_.get(symbol, 0.0) for symbol in symbols])
-        for symbol, new in self._by_element(structures).items():
+        structures = self._new_structures(structures)
+        numbers = np.concatenate([atoms.numbers for atoms in structures])
+        e = np.zeros(len(numbers))
+        for symbol, new in _by_element(structures, self.environments_.transform(structures)).items():
             if symbol in self.atoms_:  # else it was named in `elements`, but no training structure held it
-                known, places = self.atoms_[symbol], np.flatnonzero(symbols == symbol)
-                alpha = self.dual_coef_[known.owner]
-                work = list(product(blocks(len(places), BLOCK), blocks(len(alpha), BLOCK)))
-                for i, j in progress(work, f"{symbol} atoms"):
-                    e[places[i]] += kernels.gaussian(new.X[i], known.X[j], self.sigma_) @ alpha[j]
+                e[numbers == atomic_numbers[symbol]] = in_blocks(partial(self._e, symbol), new.X, size=256)
         return np.split(e, np.cumsum([len(atoms) for atoms in structures])[:-1])
 
-    def _by_element(self, structures: Sequence[Atoms]) -> dict[str, _Element]:
-        X = np.concatenate(self.environments_.transform(structures))
-        symbols = np.concatenate([atoms.get_chemical_symbols() for atoms in structures])
-        owner = np.repeat(np.arange(len(structures)), [len(atoms) for atoms in structures])
-        present = [symbol for symbol in self.environments_.elements_ if symbol in symbols]
-        return {symbol: _Element(X[symbols == symbol], owner[symbols == symbol]) for symbol in present}
+    def _e(self, symbol: str, X: np.ndarray) -> np.ndarray:
+        k = kernels.gaussian_of(self._known[symbol].squared_to(X), self.sigma_)
+        return self.element_weights_[symbol] + k @ self.dual_coef_[self.atoms_[symbol].owner]
 
-    def _kernel_matrix(self, n: int) -> np.ndarray:
-        """K, from blocks of the kernel between atoms. By symmetry, half of the blocks are enough."""
-        work = [
-            (atoms, i, j)
-            for atoms in self.atoms_.values()
-            for i, j in combinations_with_replacement(blocks(len(atoms.X), BLOCK), 2)
-        ]
-        K = np.zeros((n, n))
-        for (X, owner), i, j in progress(work, "kernel"):
-            k = kernels.gaussian(X[i], None if i == j else X[j], self.sigma_)
-            A, first_rows = np.unique(owner[i], return_index=True)
-            B, first_columns = np.unique(owner[j], return_index=True)
-            sums = np.add.reduceat(np.add.reduceat(k, first_columns, axis=1), first_rows, axis=0)
-            K[np.ix_(A, B)] += sums
-            if i != j:
-                K[np.ix_(B, A)] += sums.T
-        return K
+    @cached_property
+    def _known(self) -> dict[str, Points]:
+        return {symbol: Points(atoms.X) for symbol, atoms in self.atoms_.items()}
+
+
+def _by_element(structures: Sequence[Atoms], vectors: list[np.ndarray]) -> dict[str, _Element]:
+    X, Z = np.concatenate(vectors), np.concatenate([atoms.numbers for atoms in structures])
+    owner = np.repeat(np.arange(len(structures)), [len(atoms) for atoms in structures])
+    return {chemical_symbols[z]: _Element(X[z == Z], owner[z == Z]) for z in np.unique(Z)}
 
 
 def _typical_distance(elements: Iterable[_Element]) -> float:
@@ -150,6 +139,7 @@ def _typical_distance(elements: Iterable[_Element]) -> float:
     return distance if distance > 1e-10 else 1.0
 
 
-def _best_lam(K: np.ndarray, y: np.ndarray) -> float:
+def _best_lam(K: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
     lams = K.diagonal().mean() * 10.0 ** np.arange(-11, 0.1, 0.5)
-    return float(lams[np.abs(loo_residuals(K, y, lams, fit_intercept=False)).mean(axis=1).argmin()])
+    errors = np.abs(loo_residuals(K, y, lams, fit_intercept=False, groups=groups)).mean(axis=1)
+    return float(lams[first_least(errors)])

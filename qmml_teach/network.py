@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from ._guards import require_count
-from ._labelled import training_data
-from .features import mean_and_std
+from ._support.checks import require_choice, require_count
+from ._support.columns import mean_and_std
+from ._support.estimator import Model, new_rows, training_data
+from ._support.groups import copies, for_early_stopping
 from .training import Trainer
 
 Layers = list[tuple[np.ndarray, np.ndarray]]  # (W, b) for each layer; W has one row per input
@@ -101,17 +101,16 @@ def centre_and_scale(X: np.ndarray, scaling: str) -> tuple[np.ndarray, np.ndarra
     >>> centre_and_scale(np.array([[0.0, 0], [1, 7], [2, 14]]), "common")
     (array([1., 7.]), array([5., 5.]))
     """
+    require_choice("scaling", scaling, ["each", "common", "none"])
     mean, std = mean_and_std(X)
     if scaling == "none":
         return np.zeros_like(mean), np.ones_like(std)
     if scaling == "common":
         std = np.full_like(std, np.sqrt(np.mean(std**2)))
-    elif scaling != "each":
-        raise ValueError(f"scaling must be one of each, common, none, but it is {scaling!r}.")
     return mean, np.where(std > 0, std, 1.0)
 
 
-class _Network(RegressorMixin, BaseEstimator):
+class _Network(RegressorMixin, Model):
     """What `NeuralNetwork` and `AtomicNetwork` share: their settings, and the start of training."""
 
     hidden: Sequence[int]
@@ -125,10 +124,7 @@ class _Network(RegressorMixin, BaseEstimator):
     random_state: int | None
 
     def _trainer(self) -> Trainer:
-        if self.activation not in ACTIVATIONS:
-            raise ValueError(
-                f"activation must be one of {', '.join(ACTIVATIONS)}, but it is {self.activation!r}."
-            )
+        require_choice("activation", self.activation, list(ACTIVATIONS))
         if np.ndim(self.hidden) != 1:
             raise ValueError(
                 f"hidden must list the layers' widths, as in (64, 64), but it is {self.hidden!r}."
@@ -139,15 +135,15 @@ class _Network(RegressorMixin, BaseEstimator):
         return Trainer(self.lam, *schedule, np.random.default_rng(self.random_state))
 
     def _start(
-        self, sizes: list[int], rng: np.random.Generator, copies: int = 1
+        self, sizes: list[int], rng: np.random.Generator, networks: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Random parameters for `copies` networks, end to end, and which of them are weights."""
-        if (count := copies * sum((int(d) + 1) * int(m) for d, m in pairwise(sizes))) > MOST_PARAMETERS:
+        """Random parameters for so many networks, end to end, and which of them are weights."""
+        if (count := networks * sum((int(d) + 1) * int(m) for d, m in pairwise(sizes))) > MOST_PARAMETERS:
             raise ValueError(
                 f"hidden={self.hidden} makes {count:,} parameters, and the limit is {MOST_PARAMETERS:,}. "
                 "Use narrower layers or fewer features."
             )
-        layers = [layer for _ in range(copies) for layer in random_layers(sizes, rng)]
+        layers = [layer for _ in range(networks) for layer in random_layers(sizes, rng)]
         return pack(layers), pack([(np.ones_like(W), np.zeros_like(b)) for W, b in layers])
 
 
@@ -167,7 +163,8 @@ class NeuralNetwork(MultiOutputMixin, _Network):
         The most passes through the data, and the rows used for one step.
     validation_fraction : float
         The share of the rows (rounded down) that is held out for early stopping. The parameters of the epoch
-        with the least error on them are kept. With 0, those of the last epoch are.
+        with the least error on them are kept. With 0, those of the last epoch are. Copies of a row are
+        held out with it, and so are rows that share its label in the `groups` given to `fit`.
     patience : int, optional
         Stop after this many epochs without a new least error. By default all epochs run, because one
         lucky epoch while the learning rate is high can stand unbeaten for a long time.
@@ -214,10 +211,11 @@ class NeuralNetwork(MultiOutputMixin, _Network):
         self.scaling = scaling
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,) or (n, targets)."""
         trainer = self._trainer()
         points, targets = training_data(self, X, y)
+        grouping = for_early_stopping(copies(points), groups)
         Y = targets.reshape(len(points), -1)
         sizes = [points.shape[1], *self.hidden, Y.shape[1]]
         start, is_weight = self._start(sizes, trainer.rng)
@@ -234,7 +232,7 @@ class NeuralNetwork(MultiOutputMixin, _Network):
             errors = A[-1] - Y[rows]
             return errors, pack(backward(layers, A, 2 * errors, self.activation))
 
-        theta, history = trainer.run(start, is_weight, len(Y), residuals, gradient)
+        theta, history = trainer.run(start, is_weight, len(Y), residuals, gradient, grouping)
         self.layers_, self.target_shape_ = unpack(theta, sizes), targets.shape[1:]
         self.y_scale_[~Y.any(axis=0)] = 0  # a constant target has no scale, and needs no network
         self.history_ = history.scaled(float(self.y_scale_[0])) if Y.shape[1] == 1 else history
@@ -242,7 +240,6 @@ class NeuralNetwork(MultiOutputMixin, _Network):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """``f(x)`` for each row of X, in the units of y."""
-        check_is_fitted(self, "layers_")
-        points = (validate_data(self, X, dtype=float, reset=False) - self.x_mean_) / self.x_scale_
+        points = (new_rows(self, X) - self.x_mean_) / self.x_scale_
         outputs = forward(self.layers_, points, self.activation)[-1]
         return (outputs * self.y_scale_ + self.y_mean_).reshape(-1, *self.target_shape_)

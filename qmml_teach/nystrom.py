@@ -5,16 +5,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh, lstsq
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import kernels
-from ._guards import require_count, require_memory, require_positive
-from ._labelled import training_data
-from ._progress import progress
-from .distances import blocks
-from .krr import noise_floor
+from ._support.checks import require_choice, require_count, require_positive
+from ._support.estimator import Regressor, new_rows, training_data
+from ._support.linalg import noise_floor, solve_singular
+from ._support.runtime import blocks, in_blocks, progress, require_memory
 
 BLOCK = 2048
 
@@ -28,12 +24,12 @@ def whitening(K: np.ndarray) -> np.ndarray:
     array([[0. ],
            [0.5]])
     """
-    eigenvalues, V = eigh(K, driver="evd", check_finite=False)
+    eigenvalues, V = np.linalg.eigh(K)
     kept = eigenvalues > noise_floor(K)
     return V[:, kept] / np.sqrt(eigenvalues[kept])
 
 
-class NystromRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class NystromRidge(Regressor):
     """Minimises ``|y - K_nm alpha - b 1|^2 + lam alpha' K_mm alpha``, for m centres drawn at random.
 
     Time grows as n m^2. The rows pass through in blocks, so memory beyond the data grows as m^2 only.
@@ -77,14 +73,13 @@ class NystromRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,) or (n, targets)."""
-        if self.kernel not in ("gaussian", "laplacian"):
-            raise ValueError(f"kernel must be 'gaussian' or 'laplacian', but it is {self.kernel!r}.")
+        require_choice("kernel", self.kernel, list(kernels.WITH_WIDTH))
         require_positive("lam", self.lam, or_zero=True)
         require_count("n_components", self.n_components)
         points, labels = training_data(self, X, y)
         m = min(self.n_components, len(points))
         require_memory(m, m, copies=6, advice="Lower n_components.")
-        self.sigma_ = kernels.median_distance(points, self.kernel) if self.sigma is None else self.sigma
+        self.sigma_ = kernels.width(self.kernel, points, self.sigma)
         self.centers_ = points[np.random.default_rng(self.random_state).permutation(len(points))[:m]]
         K = self._bumps(self.centers_)
         W = whitening(K)
@@ -94,17 +89,16 @@ class NystromRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         A, c, mean = normal_equations(lambda rows: (self._bumps(rows) - origin) @ W, points, labels - y_mean)
         if self.fit_intercept:
             A -= len(points) * np.outer(mean, mean)
-        w = _solve(A + self.lam * np.eye(len(A)), c)
+        w = solve_singular(A + self.lam * np.eye(len(A)), c)
         self.dual_coef_ = W @ w
         self.intercept_ = y_mean - origin @ self.dual_coef_ - mean @ w if self.fit_intercept else 0.0
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """``f(x) = sum_j alpha_j k(z_j, x) + b`` over the m centres, a block of rows at a time."""
-        check_is_fitted(self)
-        points = validate_data(self, X, dtype=float, reset=False)
-        parts = [self._bumps(points[rows]) @ self.dual_coef_ for rows in blocks(len(points), BLOCK)]
-        return np.concatenate(parts) + self.intercept_
+        """``f(x) = sum_j alpha_j k(z_j, x) + b`` over the m centres, for each row of X."""
+        return (
+            in_blocks(lambda rows: self._bumps(rows) @ self.dual_coef_, new_rows(self, X)) + self.intercept_
+        )
 
     def _bumps(self, X: np.ndarray) -> np.ndarray:
         return kernels.kernel_matrix(self.kernel, X, self.centers_, self.sigma_)
@@ -120,16 +114,9 @@ def normal_equations(
     """
     m = embed(X[:1]).shape[1]
     A, c, total = np.zeros((m, m)), np.zeros((m, *y.shape[1:])), np.zeros(m)
-    for rows in progress(list(blocks(len(X), BLOCK)), "blocks"):
+    for rows in progress(blocks(len(X), BLOCK), "blocks"):
         Phi = embed(X[rows])
         A += Phi.T @ Phi
         c += Phi.T @ y[rows]
         total += Phi.sum(axis=0)
     return A, c, total / len(X)
-
-
-def _solve(A: np.ndarray, c: np.ndarray) -> np.ndarray:
-    """A's diagonal spans as many decades as K's eigenvalues, so scale it to ones before judging the rank."""
-    scale = np.sqrt(np.where(A.diagonal() > 0, A.diagonal(), 1))
-    w = lstsq(A / np.outer(scale, scale), (c.T / scale).T, cond=1e-13, lapack_driver="gelsy")[0]
-    return (w.T / scale).T

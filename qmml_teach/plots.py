@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from .pca import fix_signs
-from .representations.structures import as_structures
+from ._support.columns import fix_signs
+from ._support.structures import as_structures
 from .validation.metrics import mae, paired
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart: "C0" to "C6".

@@ -24,6 +24,7 @@ def show_source(*objects: Any, docstrings: bool = False) -> Source:
     >>> print(show_source(linear))
     def linear(X: ArrayLike, Z: ArrayLike | None = None) -> np.ndarray:
         X, Z = as_rows(X, Z)
+        require_memory(len(X), len(Z))
         return X @ Z.T
     """
     sources = [textwrap.dedent(inspect.getsource(thing)).rstrip() for thing in objects]

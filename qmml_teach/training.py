@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ._guards import require_count, require_positive
-from ._progress import progress
-from .distances import blocks
+from ._support.checks import require_count, require_positive
+from ._support.groups import hold_out
+from ._support.runtime import blocks, progress
 
 
 class Adam:
@@ -96,13 +96,17 @@ class Trainer:
         n: int,
         residuals: Callable[[np.ndarray, np.ndarray], np.ndarray],
         gradient: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
+        groups: np.ndarray | None = None,
     ) -> tuple[np.ndarray, History]:
         """The trained parameters, from the starting values `theta` and n rows of data.
 
         ``residuals(theta, rows)`` is ``f - y`` on those rows. ``gradient(theta, rows)`` gives the same, and
         the gradient of the sum of their squares. `is_weight` is 1 for each parameter that is penalised.
+        Rows with the same number in `groups` are held out together.
         """
-        held_out, train = np.split(self.rng.permutation(n), [int(self.validation_fraction * n)])
+        held_out, train = hold_out(
+            np.arange(n) if groups is None else groups, self.validation_fraction, self.rng
+        )
         adam, history, best = Adam(), History(), theta
         decay = 2 * self.lam * is_weight / len(train)
         for epoch in progress(range(self.epochs), "epochs"):

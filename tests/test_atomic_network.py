@@ -74,7 +74,7 @@ def test_a_supercell_has_a_multiple_of_the_energy():
     y = np.array([EMT().get_potential_energy(cell) for cell in cells])
     given = AtomicEnvironments(n_radial=8, n_angular=0)
     model = AtomicNetwork(
-        given, hidden=(8,), lam=0, learning_rate=0.05, epochs=400, validation_fraction=0
+        given, hidden=(8,), lam=0, learning_rate=0.05, epochs=400, validation_fraction=0, per_atom=False
     ).fit(cells, y)
     assert mae(y, model.predict(cells)) < 0.1 * y.std() and not hasattr(given, "elements_")
     assert model.predict([cells[0] * (3, 1, 1)])[0] == pytest.approx(3 * model.predict(cells[:1])[0])

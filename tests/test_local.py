@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
-from qmml_teach import LocalKernelRidge, local
+from qmml_teach import LocalKernelRidge
+from qmml_teach._support import points
 from qmml_teach.datasets import load_qm7
 from qmml_teach.representations import AtomicEnvironments
 from qmml_teach.validation import mae
@@ -29,7 +30,7 @@ def model(qm7):
 
 @pytest.mark.parametrize("block", [23, 1024])
 def test_equals_the_double_sum_written_out(qm7, monkeypatch, block):
-    monkeypatch.setattr(local, "BLOCK", block)  # 23 cuts through the middle of molecules
+    monkeypatch.setattr(points, "BLOCK", block)  # 23 cuts through the middle of molecules
     structures, y = qm7[0][:20], qm7[1][:16]
     G = AtomicEnvironments().fit_transform(structures)
 
@@ -81,7 +82,7 @@ def test_small_cells_teach_it_a_large_one():
         atoms.rattle(0.08, seed=seed)
         return atoms, EMT().get_potential_energy(atoms)
 
-    fitted = LocalKernelRidge().fit(*zip(*[copper((2, 1, 1), seed) for seed in range(30)]))
+    fitted = LocalKernelRidge(per_atom=False).fit(*zip(*[copper((2, 1, 1), seed) for seed in range(30)]))
     large, energy = copper(3, seed=30)
     assert abs(fitted.predict([large])[0] - energy) < 0.03 * energy
 

@@ -23,7 +23,7 @@ def public_definitions():
     """Each function and class without a leading underscore. Of the readers' parts, only those exported."""
     for path in sorted(PACKAGE.rglob("[!_]*.py")):
         folder = path.relative_to(PACKAGE).parts[0]
-        for node in ast.parse(path.read_bytes()).body if folder != "course" else []:
+        for node in ast.parse(path.read_bytes()).body if folder not in ("course", "_support") else []:
             if is_public(node) and (folder != "datasets" or node.name in datasets.__all__):
                 yield f"{path.stem}.{node.name}", node
 

@@ -70,7 +70,7 @@ def start(folder: Annotated[Path, typer.Argument(help="Where to put the course."
 @app.command()
 def book(strict: Annotated[bool, typer.Option(help="Treat warnings as errors.")] = False) -> None:
     """Run the notebooks and build the book into _build/html."""
-    from .book import build
+    from .site.book import build
 
     page = build(course_root(), strict)
     _build_slides(course_root())  # the teaching guides link to them
@@ -84,8 +84,8 @@ def slides() -> None:
 
 
 def _build_slides(root: Path) -> Path:
-    from .book import execute_all
-    from .slides.site import write_decks
+    from .site.book import execute_all
+    from .site.slides.decks import write_decks
 
     return write_decks(sorted(root.glob("slides/*.md")), execute_all(root), root / "_build/html/slides")
 
@@ -96,8 +96,8 @@ def pdf(
     browser: Annotated[str | None, typer.Option(help="The path of Chromium, Chrome or Edge.")] = None,
 ) -> None:
     """Build the book and print it to _build/book.pdf. Needs Chromium, Chrome or Edge."""
-    from .book import build
-    from .pdf import find_browser, write
+    from .site.book import build
+    from .site.pdf import find_browser, write
 
     root, program = course_root(), find_browser(browser)
     days = sorted(path.name for path in root.glob("book/day*"))

@@ -1,13 +1,22 @@
 """Reading, writing and running notebooks."""
 
 import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
+from .._support import runtime
 from .layout import CourseError
+
+T = TypeVar("T")
+R = TypeVar("R")
+MOST_KERNELS = 4  # a chapter can hold a gigabyte or so
 
 
 def read(path: Path) -> NotebookNode:
@@ -64,3 +73,17 @@ def execute(
     )
     limits = {"OMP_NUM_THREADS": str(threads)} if threads else {}
     return client.execute(cwd=str(folder), env=os.environ | limits)
+
+
+def kernels_for(count: int) -> int:
+    """How many of so many notebooks run at once."""
+    return max(1, min(runtime.cores(), MOST_KERNELS, count))
+
+
+@contextmanager
+def side_by_side(
+    run: Callable[[T], R], items: Sequence[T], label: str, abort: runtime.Event | None = None
+) -> Iterator[Iterable[tuple[T, Future[R]]]]:
+    """Each item and its ``run(item)``, which needs a kernel, as they end. Ctrl-C sets `abort`."""
+    with runtime.jobs(run, items, kernels_for(len(items)), abort) as finished:
+        yield runtime.progress(finished, label, len(items))

@@ -4,6 +4,6 @@ from .crystals import load_crystals as load_crystals
 from .dataset import Dataset as Dataset
 from .qm7 import load_qm7 as load_qm7
 from .qm9 import load_qm9 as load_qm9
-from .structure_files import read_structures as read_structures
+from .readers.structure_files import read_structures as read_structures
+from .readers.table_files import read_table as read_table
 from .superconductors import load_superconductors as load_superconductors
-from .table_files import read_table as read_table

@@ -10,7 +10,7 @@ from ase import Atoms
 from numpy.typing import ArrayLike
 from pandas.api.types import is_bool_dtype
 
-from .._guards import require_count
+from .._support.checks import require_count
 
 DATA = Path(__file__).parent / "data"
 

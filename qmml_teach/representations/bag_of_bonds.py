@@ -1,6 +1,5 @@
 """The bag of bonds: the entries of the Coulomb matrix, sorted within one bag for each pair of elements."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import combinations_with_replacement
 from typing import Any, Self
@@ -10,10 +9,13 @@ from ase import Atoms
 from ase.data import atomic_numbers
 from sklearn.utils.validation import check_is_fitted
 
-from .._guards import require_count, require_memory
+from .._support.checks import require_count
+from .._support.ordering import places_within
+from .._support.pairs import unordered
+from .._support.representation import Representation
+from .._support.runtime import require_memory
+from .._support.structures import as_molecules, describe, element_counts, elements_of, for_each_size
 from .coulomb import coulomb_stack
-from .neighbours import unordered
-from .structures import Representation, as_molecules, describe, elements_of
 
 
 class BagOfBonds(Representation):
@@ -39,15 +41,17 @@ class BagOfBonds(Representation):
     ['H 0', 'H 1', 'O 0', 'H-H 0', 'H-O 0', 'H-O 1']
     """
 
+    _as_structures = staticmethod(as_molecules)
+
     def __init__(self, sizes: Mapping[str, int] | None = None) -> None:
         self.sizes = sizes
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``sizes_``, and ``bags_``: the name and length of each bag."""
-        molecules = as_molecules(structures)
+        molecules = self._training_structures(structures)
         if self.sizes is None:
-            most = np.max([np.bincount(atoms.numbers, minlength=119) for atoms in molecules], axis=0)
-            self.sizes_ = {symbol: int(most[atomic_numbers[symbol]]) for symbol in elements_of(molecules)}
+            elements = elements_of(molecules)
+            self.sizes_ = dict(zip(elements, element_counts(molecules, elements).max(axis=0).tolist()))
         elif (
             isinstance(self.sizes, Mapping) and self.sizes and set(self.sizes) <= set(atomic_numbers) - {"X"}
         ):
@@ -63,22 +67,22 @@ class BagOfBonds(Representation):
 
     def transform(self, structures: Iterable[Any]) -> np.ndarray:
         """One row per molecule, with the bags in the order of ``bags_``."""
-        check_is_fitted(self)
-        molecules = as_molecules(structures)
+        molecules = self._new_structures(structures)
         self._require_room(molecules)
         numbers = [atomic_numbers[symbol] for symbol in self.sizes_]
         starts = np.cumsum([0, *self.bags_.values()])
         require_memory(len(molecules), int(starts[-1]))
         X = np.zeros((len(molecules), starts[-1]))
-        for index, atoms in enumerate(molecules):
-            element = np.searchsorted(numbers, atoms.numbers)
-            i, j = np.nonzero(np.tri(len(atoms), dtype=bool))
-            entries = coulomb_stack(molecules, [index])[0, i, j]
-            bag = np.where(i == j, element[i], len(numbers) + unordered(element[i], element[j], len(numbers)))
-            order = np.lexsort((-entries, bag))  # by bag, and within a bag by falling size
-            bag = bag[order]
-            rank = np.arange(len(bag)) - np.searchsorted(bag, bag)
-            X[index, starts[bag] + rank] = entries[order]
+
+        def fill(rows: np.ndarray) -> None:
+            M = coulomb_stack(molecules, rows)
+            element = np.searchsorted(numbers, [molecules[row].numbers for row in rows])
+            i, j = np.tril_indices(M.shape[1])
+            entries, A, B = M[:, i, j], element[:, i], element[:, j]
+            bag = np.where(i == j, A, len(numbers) + unordered(A, B, len(numbers)))
+            X[rows[:, None], starts[bag] + places_within(bag, -entries)] = entries
+
+        for_each_size(fill, molecules)
         return X
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -87,14 +91,15 @@ class BagOfBonds(Representation):
         return np.array([f"{bag} {k}" for bag, size in self.bags_.items() for k in range(size)], dtype=object)
 
     def _require_room(self, molecules: list[Atoms]) -> None:
-        counts = [Counter(atoms.get_chemical_symbols()) for atoms in molecules]
-        room = Counter(self.sizes_)
-        for index, count in enumerate(counts):
-            if excess := count - room:
-                symbol = next(iter(excess))
-                enough = {s: max(room[s], *(c[s] for c in counts)) for s in elements_of(molecules)}
-                raise ValueError(
-                    f"{describe(index, molecules[index])} holds {count[symbol]} {symbol}, and the bags have "
-                    f"room for {room[symbol]}. Fit again with BagOfBonds(sizes={self.sizes_ | enough}), and "
-                    "retrain the model."
-                )
+        elements = elements_of(molecules)
+        counts, room = (
+            element_counts(molecules, elements),
+            [self.sizes_.get(symbol, 0) for symbol in elements],
+        )
+        for index, k in np.argwhere(counts > room)[:1]:
+            enough = dict(zip(elements, np.maximum(counts.max(axis=0), room).tolist()))
+            raise ValueError(
+                f"{describe(index, molecules[index])} holds {counts[index, k]} {elements[k]}, and the bags "
+                f"have room for {room[k]}. Fit again with BagOfBonds(sizes={self.sizes_ | enough}), and "
+                "retrain the model."
+            )

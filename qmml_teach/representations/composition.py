@@ -9,9 +9,12 @@ import pandas as pd
 from ase import Atoms
 from ase.data import chemical_symbols, covalent_radii
 from pymatgen.core import Composition, Element
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._support.cells import labels_are_per_atom
+from .._support.checks import require_choice
+from .._support.estimator import Transformer
+from .._support.structures import snapshots
 from .formulas import parse_formula
 
 ELEMENTS = tuple(chemical_symbols[1:104])  # hydrogen to lawrencium: little is known of the rest
@@ -78,7 +81,7 @@ def element_fractions(formulas: Iterable[Any]) -> np.ndarray:
             f"Expected a list of formulas, but got a {type(formulas).__name__}. From a Dataset, pass its "
             ".table['formula'] or its .structures."
         )
-    items = list(formulas)
+    items = list(snapshots(formulas))
     if not items:
         raise ValueError("The list of formulas is empty. Give at least one.")
     amounts = np.zeros((len(items), len(ELEMENTS)))
@@ -91,6 +94,11 @@ def element_fractions(formulas: Iterable[Any]) -> np.ndarray:
         except KeyError as unknown:
             raise ValueError(f"Row {row} holds {unknown}, and the data end at Lr. Leave it out.") from None
     return amounts / amounts.sum(axis=1, keepdims=True)
+
+
+def _are_cells(items: Any) -> bool:
+    cells = list(items) if isinstance(items, list | tuple | pd.Series) else []
+    return bool(cells) and all(isinstance(atoms, Atoms) and atoms.pbc.any() for atoms in cells)
 
 
 def _as_text(item: Any) -> Any:
@@ -125,7 +133,7 @@ def element_statistics(fractions: np.ndarray) -> np.ndarray:
     return np.column_stack(columns)
 
 
-class CompositionFeatures(TransformerMixin, BaseEstimator):
+class CompositionFeatures(Transformer):
     """Formulas to vectors: 103 `element_fractions`, 60 `element_statistics`, or both in that order.
 
     The columns are the same for every data set, so those of absent elements are zero. The statistics keep
@@ -150,8 +158,12 @@ class CompositionFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, formulas: Iterable[Any], y: Any = None) -> Self:
         """Fix the columns' names, ``names_``. Nothing is learned from the data, so nothing can leak."""
-        if self.form not in FORMS:
-            raise ValueError(f"form must be one of {', '.join(FORMS)}, but it is {self.form!r}.")
+        require_choice("form", self.form, FORMS)
+        if y is not None and _are_cells(formulas) and labels_are_per_atom(list(formulas), y) is False:
+            raise ValueError(
+                "y grows with the number of atoms in a cell, but a composition is the same for any choice of "
+                "cell. Divide y by the number of atoms. If y is no total, pass the formulas as text."
+            )
         statistics = [f"{statistic}_{name}" for name in _property_table() for statistic in STATISTICS]
         names = {"fractions": [*ELEMENTS], "statistics": statistics, "both": [*ELEMENTS, *statistics]}
         self.names_ = names[self.form]

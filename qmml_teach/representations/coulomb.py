@@ -1,24 +1,22 @@
 """The Coulomb matrix (Rupp et al., Phys. Rev. Lett. 108, 058301, 2012), and three vectors made from it."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
 from ase import Atoms
 from ase.units import Bohr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._guards import require_count
-from ..distances import blocks
-from .ordering import sort_by_row_norm
-from .structures import (
+from .._support.checks import require_choice, require_count
+from .._support.ordering import sort_by_row_norm
+from .._support.representation import Representation
+from .._support.structures import (
     CLOSEST,
-    Representation,
     as_molecules,
     describe,
     elements_of,
+    for_each_size,
     overlap_error,
     require_elements,
 )
@@ -75,6 +73,8 @@ class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
     array([[6.98, 0.99, 0.5 , 0.  , 0.  , 0.  ]])
     """
 
+    _as_structures = staticmethod(as_molecules)
+
     def __init__(
         self, form: str = "sorted", size: int | None = None, elements: Sequence[str] | None = None
     ) -> None:
@@ -84,9 +84,8 @@ class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``size_`` and ``elements_``."""
-        if self.form not in FORMS:
-            raise ValueError(f"form must be one of {', '.join(FORMS)}, but it is {self.form!r}.")
-        molecules = as_molecules(structures)
+        require_choice("form", self.form, FORMS)
+        molecules = self._training_structures(structures)
         self.size_ = max(map(len, molecules)) if self.size is None else self.size
         require_count("size", self.size_)
         self.elements_ = elements_of(molecules, self.elements)
@@ -97,9 +96,8 @@ class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
 
     def transform(self, structures: Iterable[Any]) -> np.ndarray:
         """One row per molecule: ``size_`` eigenvalues, or ``size_ (size_ + 1) / 2`` matrix entries."""
-        check_is_fitted(self)
-        molecules = as_molecules(structures)
-        sizes = np.array([len(atoms) for atoms in molecules])
+        molecules = self._new_structures(structures)
+        sizes = np.array([len(atoms.numbers) for atoms in molecules])
         if sizes.max() > self.size_:
             largest = int(sizes.argmax())
             raise ValueError(
@@ -109,14 +107,11 @@ class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
         require_elements(molecules, self.elements_)
         X = np.zeros((len(molecules), self._n_features_out))
 
-        def fill(n: int) -> None:  # molecules of one size go through NumPy together
-            same_size = np.flatnonzero(sizes == n)
-            for block in blocks(len(same_size), 1 + 250_000 // n**2):
-                vectors = self._vectors(coulomb_stack(molecules, same_size[block]))
-                X[same_size[block], : vectors.shape[1]] = vectors
+        def fill(rows: np.ndarray) -> None:
+            vectors = self._vectors(coulomb_stack(molecules, rows))
+            X[rows, : vectors.shape[1]] = vectors
 
-        with ThreadPoolExecutor(2) as pool:  # more would only wait for the interpreter
-            list(pool.map(fill, np.unique(sizes)))
+        for_each_size(fill, molecules)
         return X
 
     def _vectors(self, M: np.ndarray) -> np.ndarray:

@@ -9,18 +9,15 @@ from ase.data import atomic_numbers
 from numpy.polynomial.chebyshev import chebvander
 from sklearn.utils.validation import check_is_fitted
 
-from .._guards import require_count, require_memory, require_positive
-from .neighbours import (
-    Pairs,
-    cutoff_function,
-    pairs_in_batches,
-    radial_basis,
-    require_cutoff,
-    sum_by,
-    unordered,
-)
-from .structures import Representation, as_structures, elements_of, require_elements
+from .._support.cells import kinds_of, require_one_kind, require_seen_kind
+from .._support.checks import require_count, require_positive
+from .._support.pairs import Pairs, pairs_in_batches, sum_by, unordered
+from .._support.representation import Representation
+from .._support.runtime import require_memory
+from .._support.structures import elements_of, require_elements
+from .neighbours import cutoff_function, radial_basis, require_cutoff
 
+WAY_OUT = "use AtomicEnvironments(mixed=True)"
 MOST_FEATURES = 10_000
 
 
@@ -55,6 +52,9 @@ class AtomicEnvironments(Representation):
         columns the largest. That matters to a kernel, but not to a model that standardises the columns.
     elements : list of str, optional
         The elements that a structure may hold. By default, those seen by `fit`.
+    mixed : bool
+        Take both molecules and crystals. By default that is refused, since a crystal that has lost its cell
+        looks like a molecule. A molecule in a box that keeps its images beyond the cutoff goes with either.
 
     Examples
     --------
@@ -72,6 +72,8 @@ class AtomicEnvironments(Representation):
     -0.24
     """
 
+    mixed = True  # for a model that was saved without this setting
+
     def __init__(
         self,
         cutoff: float = 5.0,
@@ -81,6 +83,7 @@ class AtomicEnvironments(Representation):
         angular_cutoff: float = 3.5,
         hydrogen_weight: float = 1.0,
         elements: Sequence[str] | None = None,
+        mixed: bool = False,
     ) -> None:
         self.cutoff = cutoff
         self.n_radial = n_radial
@@ -89,6 +92,7 @@ class AtomicEnvironments(Representation):
         self.angular_cutoff = angular_cutoff
         self.hydrogen_weight = hydrogen_weight
         self.elements = elements
+        self.mixed = mixed
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``elements_``, and with them the ``n_features_`` columns."""
@@ -98,7 +102,12 @@ class AtomicEnvironments(Representation):
         require_count("n_angular", self.n_angular, least=0)
         require_count("n_shells", self.n_shells)
         require_positive("hydrogen_weight", self.hydrogen_weight)
-        elements = elements_of(as_structures(structures), self.elements)
+        structures = self._training_structures(structures)
+        kinds = kinds_of(structures, self.cutoff)
+        if not self.mixed:
+            require_one_kind(structures, kinds, WAY_OUT)
+        self.trained_on_ = sorted(set(kinds))
+        elements = elements_of(structures, self.elements)
         E = len(elements)
         n_features = E * self.n_radial + E * (E + 1) // 2 * self.n_angular * self.n_shells
         if n_features > MOST_FEATURES:
@@ -111,8 +120,9 @@ class AtomicEnvironments(Representation):
 
     def transform(self, structures: Iterable[Any]) -> list[np.ndarray]:
         """One array of shape (atoms, ``n_features_``) for each structure, with its atoms in their order."""
-        check_is_fitted(self)
-        structures = as_structures(structures)
+        structures = self._new_structures(structures)
+        if not self.mixed:
+            require_seen_kind(structures, kinds_of(structures, self.cutoff), self.trained_on_, WAY_OUT)
         require_elements(structures, self.elements_)
         require_memory(sum(map(len, structures)), self.n_features_)
         numbers = [atomic_numbers[symbol] for symbol in self.elements_]

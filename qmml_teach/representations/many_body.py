@@ -5,23 +5,26 @@ from itertools import combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
+from ase import Atoms
 from ase.data import atomic_numbers, covalent_radii
 from pymatgen.core import Element
 from sklearn.utils.validation import check_is_fitted
 
-from .._guards import require_count, require_memory
-from .neighbours import (
-    FIRST_BUMP,
-    Pairs,
-    bumps,
-    cutoff_function,
-    pairs_in_batches,
-    radial_basis,
-    require_cutoff,
-    sum_by,
-    unordered,
+from .._support.cells import (
+    Sizes,
+    kinds_of,
+    labels_are_per_atom,
+    require_one_kind,
+    require_seen_kind,
+    require_size,
+    safe_sizes,
 )
-from .structures import Representation, as_structures, describe, elements_of, require_elements
+from .._support.checks import require_choice, require_count
+from .._support.pairs import Pairs, pairs_in_batches, sum_by, unordered
+from .._support.representation import Representation
+from .._support.runtime import require_memory
+from .._support.structures import elements_of, require_elements
+from .neighbours import FIRST_BUMP, bumps, cutoff_function, radial_basis, require_cutoff
 
 
 class ManyBodyHistogram(Representation):
@@ -51,7 +54,9 @@ class ManyBodyHistogram(Representation):
         The number of bins for distances and for angles. With ``n_angular=0`` there are no angles.
     per_atom : bool, optional
         Divide by the number of atoms, so that a crystal's vector does not depend on its choice of cell. By
-        default this is done if `fit` sees a periodic structure.
+        default this is done for crystals, and their labels must then not grow with the cell. `fit` refuses
+        labels that do. If it cannot tell, or is given none, cells of other sizes are refused until this is
+        set. Setting it also allows molecules and crystals in one training set.
     max_kinds : int
         The most kinds of atom that get histograms of their own.
     elements : list of str, optional
@@ -67,6 +72,10 @@ class ManyBodyHistogram(Representation):
     >>> len(water), names[angle][water[angle].argmax()]
     (212, 'H-O-H 102 degrees')
     """
+
+    # For a model that was saved without these.
+    safe_sizes_: Sizes | None = None
+    trained_on_: list[str] | None = None
 
     def __init__(
         self,
@@ -90,7 +99,9 @@ class ManyBodyHistogram(Representation):
         """Fix ``elements_``, their groups ``kinds_``, both cutoffs and ``per_atom_``."""
         require_count("n_radial", self.n_radial)
         require_count("n_angular", self.n_angular, least=0)
-        structures = as_structures(structures)
+        require_choice("per_atom", self.per_atom, [None, True, False])
+        structures = self._training_structures(structures)
+        self._fit_cells(structures, y)
         periodic = any(atoms.pbc.any() for atoms in structures)
         cutoff, angular_cutoff = (6.0, 4.5) if periodic else (5.0, 3.2)
         self.cutoff_ = cutoff if self.cutoff is None else self.cutoff
@@ -106,15 +117,9 @@ class ManyBodyHistogram(Representation):
 
     def transform(self, structures: Iterable[Any]) -> np.ndarray:
         """One row per structure: its atoms, then its pairs, then its angles."""
-        check_is_fitted(self)
-        structures = as_structures(structures)
+        structures = self._new_structures(structures)
         require_elements(structures, self.elements_)
-        for index, atoms in enumerate(structures):
-            if atoms.pbc.any() and self.per_atom is None and not self.per_atom_:
-                raise ValueError(
-                    f"{describe(index, atoms)} is periodic, and the histogram was fitted on molecules. Fit "
-                    "it on crystals too, or pass per_atom=False to sum over the atoms of the cell as given."
-                )
+        self._require_like_cells(structures)
         width = len(self.get_feature_names_out())
         require_memory(len(structures), width)
         kind_of = np.zeros(119, dtype=int)
@@ -140,6 +145,27 @@ class ManyBodyHistogram(Representation):
         pairs = [f"{A}-{B} {r:.3g} angstrom" for A, B in ends for r in distances]
         triples = [f"{B}-{A}-{C} {theta:.0f} degrees" for A in kinds for B, C in ends for theta in angles]
         return np.array(self.elements_ + pairs + triples, dtype=object)
+
+    def _fit_cells(self, structures: list[Atoms], y: Any) -> None:
+        kinds = kinds_of(structures)
+        self.trained_on_, self.safe_sizes_ = sorted(set(kinds)), None
+        if self.per_atom is None and "periodic" in kinds:
+            require_one_kind(structures, kinds, "set per_atom to True or False")
+            per_atom = None if y is None else labels_are_per_atom(structures, y)
+            if per_atom is False:
+                raise ValueError(
+                    "y grows with the number of atoms in a cell, but a crystal's histogram is the same for "
+                    "any choice of cell. Divide y by the number of atoms, or give the totals to "
+                    "LocalKernelRidge. If y is no total, use ManyBodyHistogram(per_atom=True)."
+                )
+            self.safe_sizes_ = None if per_atom else safe_sizes(structures)
+
+    def _require_like_cells(self, structures: list[Atoms]) -> None:
+        seen = self.trained_on_ or ["not periodic", *["periodic"] * self.per_atom_]
+        if self.per_atom is None or seen == ["periodic"]:
+            way_out = "fit it on both kinds, with per_atom=True or per_atom=False"
+            require_seen_kind(structures, kinds_of(structures), seen, way_out)
+        require_size(structures, self.safe_sizes_, "ManyBodyHistogram")
 
     @property
     def _angle_bins(self) -> np.ndarray:

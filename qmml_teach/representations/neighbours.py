@@ -1,23 +1,10 @@
-"""The pairs and angles within a cutoff, and smooth sums over them, for many structures at once.
-
-This is the fast helper under `AtomicEnvironments` and `ManyBodyHistogram`. pymatgen finds the neighbours in
-a crystal and SciPy's tree those in a molecule, both without looking at every pair of atoms.
-"""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+"""How a neighbour is weighted and binned by its distance, in `AtomicEnvironments` and `ManyBodyHistogram`."""
 
 import numpy as np
-from ase import Atoms
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
-from scipy.spatial import KDTree
 
-from .._guards import require_positive
-from ..distances import blocks
-from .structures import CLOSEST, describe, overlap_error
+from .._support.checks import require_positive
 
-MOST_NEIGHBOURS = 5000  # per atom; diamond has as many within 19 angstrom
 FIRST_BUMP = 0.7  # angstrom; a little under the shortest bond, that of H2
 
 
@@ -65,118 +52,3 @@ def radial_basis(r: ArrayLike, n: int, cutoff: float) -> np.ndarray:
     """
     centres, w = np.linspace(np.log(FIRST_BUMP), np.log(cutoff), n, endpoint=False, retstep=True)
     return bumps(np.log(r), centres, float(w))
-
-
-def sum_by(slots: np.ndarray, n_slots: int, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Row s of the result is the sum of ``weights[p] * rows[p]`` over all p with ``slots[p] == s``.
-
-    >>> sum_by(np.array([1, 1]), 2, np.array([1.0, 10.0]), np.array([[2.0], [3.0]])).ravel()
-    array([ 0., 32.])
-    """
-    return coo_array((weights, (slots, np.arange(len(slots)))), shape=(n_slots, len(slots))) @ rows
-
-
-def unordered(a: np.ndarray, b: np.ndarray, n: int) -> np.ndarray:
-    """The place of the pair (a, b), in either order, in the list (0, 0), (0, 1), ..., (n - 1, n - 1).
-
-    >>> unordered(np.array([0, 2, 1, 2]), np.array([0, 0, 1, 2]), n=3)
-    array([0, 2, 3, 5])
-    """
-    low, high = np.minimum(a, b), np.maximum(a, b)
-    return low * (2 * n - low - 1) // 2 + high
-
-
-@dataclass
-class Pairs:
-    """Atom ``i[p]`` has the neighbour ``j[p]`` at the distance ``r[p]``, along the unit vector ``u[p]``.
-
-    The atoms of several structures are numbered straight through: `numbers` holds their nuclear charges and
-    `owner` the structure of each. Every pair is listed from both ends, and ``i`` never falls.
-
-    >>> (pairs,) = pairs_in_batches([Atoms("OH2", positions=[(0, 0, 0), (1, 0, 0), (0, 1, 0)])], cutoff=2)
-    >>> bonds = pairs.within(1.2)
-    >>> bonds.i, [cosine for p, q, cosine in bonds.angles()]
-    (array([0, 0, 1, 2]), [array([0.])])
-    """
-
-    numbers: np.ndarray
-    owner: np.ndarray
-    i: np.ndarray
-    j: np.ndarray
-    r: np.ndarray
-    u: np.ndarray
-
-    def within(self, cutoff: float) -> "Pairs":
-        """The pairs that a shorter cutoff keeps."""
-        near = self.r < cutoff
-        return Pairs(self.numbers, self.owner, self.i[near], self.j[near], self.r[near], self.u[near])
-
-    def angles(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """``(p, q, cosine)`` for every two pairs p < q with the same atom i, in blocks of a bounded size."""
-        later = np.searchsorted(self.i, self.i, side="right") - np.arange(len(self.i)) - 1
-        for block in blocks(len(later), 1 + 400_000 // (1 + later.max(initial=0))):
-            p = np.repeat(np.arange(block.start, block.stop), later[block])
-            starts = np.cumsum(later[block]) - later[block]
-            q = p + 1 + np.arange(len(p)) - np.repeat(starts, later[block])
-            yield p, q, np.einsum("px,px->p", self.u[p], self.u[q]).clip(-1, 1)
-
-
-def pairs_in_batches(structures: Sequence[Atoms], cutoff: float) -> Iterator[Pairs]:
-    """The `Pairs` of one run of structures after another, each run small enough to stay in the cache.
-
-    >>> (pairs,) = pairs_in_batches([Atoms("Po", cell=[3, 3, 3], pbc=True)], cutoff=3.5)
-    >>> pairs.r
-    array([3., 3., 3., 3., 3., 3.])
-    """
-    batch: list[tuple[np.ndarray, ...]] = []
-    n_atoms = 0
-    for index, atoms in enumerate(structures):
-        i, j, vectors = _neighbours(index, atoms, cutoff)
-        batch.append((atoms.numbers, np.full(len(atoms), len(batch)), i + n_atoms, j + n_atoms, vectors))
-        n_atoms += len(atoms)
-        if n_atoms > 500 or index == len(structures) - 1:
-            numbers, owner, i, j, vectors = map(np.concatenate, zip(*batch))
-            r = np.linalg.norm(vectors, axis=1)
-            yield Pairs(numbers, owner, i, j, r, vectors / r[:, None])
-            batch, n_atoms = [], 0
-
-
-def _neighbours(index: int, atoms: Atoms, cutoff: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    R = atoms.positions
-    if atoms.pbc.any():
-        from pymatgen.optimization.neighbors import find_points_in_spheres  # only crystals need pymatgen
-
-        cell = _cell(index, atoms, cutoff)
-        R = R - (np.floor(R @ np.linalg.inv(cell)) * atoms.pbc) @ cell  # strays would enlarge the search
-        i, j, image, _ = find_points_in_spheres(R, R, float(cutoff), atoms.pbc.astype(np.int64), cell)
-        others = (i != j) | image.any(axis=1)
-        i, j, shift = i[others], j[others], image[others] @ cell
-    else:
-        a, b = KDTree(R).query_pairs(cutoff, output_type="ndarray").T
-        i, j, shift = np.concatenate([a, b]), np.concatenate([b, a]), 0.0
-    vectors = R[j] + shift - R[i]
-    if (overlap := np.linalg.norm(vectors, axis=1) < CLOSEST).any():
-        raise overlap_error(index, atoms, *sorted([i[overlap][0], j[overlap][0]]))
-    order = np.argsort(i, kind="stable")
-    return i[order], j[order], vectors[order]
-
-
-def _cell(index: int, atoms: Atoms, cutoff: float) -> np.ndarray:
-    """Three cell vectors: the periodic ones, and unit vectors at right angles to them for the rest."""
-    periodic = atoms.cell.array[atoms.pbc]
-    if not np.isfinite(periodic).all() or np.linalg.matrix_rank(periodic) < len(periodic):
-        raise ValueError(
-            f"{describe(index, atoms)} is periodic, but its cell is missing or flat. Give it a cell vector "
-            "for each periodic direction, or set its pbc to False."
-        )
-    cell = np.empty((3, 3))
-    cell[atoms.pbc], cell[~atoms.pbc] = periodic, np.linalg.svd(periodic)[2][len(periodic) :]
-    ball = [2 * cutoff, np.pi * cutoff**2, 4 / 3 * np.pi * cutoff**3][len(periodic) - 1]
-    neighbours = (len(atoms) if atoms.pbc.all() else 1) * ball / abs(np.linalg.det(cell))
-    if neighbours > MOST_NEIGHBOURS:
-        raise ValueError(
-            f"{describe(index, atoms)} has about {neighbours:,.0f} neighbours per atom within {cutoff} "
-            f"angstrom, and the limit is {MOST_NEIGHBOURS:,}. Check that its cell is in angstrom, or "
-            "shorten the cutoff."
-        )
-    return cell

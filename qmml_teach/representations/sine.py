@@ -7,12 +7,12 @@ import numpy as np
 from ase import Atoms
 from ase.units import Bohr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._guards import require_count, require_memory
-from .structures import (
+from .._support.checks import require_count
+from .._support.representation import Representation
+from .._support.runtime import require_memory
+from .._support.structures import (
     CLOSEST,
-    Representation,
     as_structures,
     describe,
     elements_of,
@@ -77,13 +77,15 @@ class SineMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
     array([[449.1, 157.5,   0. ]])
     """
 
+    _as_structures = staticmethod(_as_crystals)
+
     def __init__(self, size: int | None = None, elements: Sequence[str] | None = None) -> None:
         self.size = size
         self.elements = elements
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``size_`` and ``elements_``."""
-        crystals = _as_crystals(structures)
+        crystals = self._training_structures(structures)
         self.size_ = max(map(len, crystals)) if self.size is None else self.size
         require_count("size", self.size_)
         self._n_features_out = self.size_
@@ -92,8 +94,7 @@ class SineMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
 
     def transform(self, structures: Iterable[Any]) -> np.ndarray:
         """One row of ``size_`` eigenvalues per crystal."""
-        check_is_fitted(self)
-        crystals = _as_crystals(structures)
+        crystals = self._new_structures(structures)
         require_elements(crystals, self.elements_)
         index, largest = max(enumerate(crystals), key=lambda pair: len(pair[1]))
         if len(largest) > self.size_:

@@ -1,7 +1,10 @@
 """Error statistics. Each takes the reference values y first and the predictions f second."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+
+from .._support.checks import in_order
 
 
 def paired(y: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -10,6 +13,7 @@ def paired(y: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     >>> paired([[1], [2]], [1, 5])
     (array([1., 2.]), array([1., 5.]))
     """
+    predicted = in_order(predicted, getattr(y, "columns", None))
     arrays = [np.atleast_1d(np.asarray(values, dtype=float)) for values in (y, predicted)]
     a, b = (values[:, 0] if values.shape[1:] == (1,) else values for values in arrays)
     if a.shape != b.shape or not a.size:
@@ -58,6 +62,18 @@ def max_error(y: ArrayLike, predicted: ArrayLike) -> float:
     3.0
     """
     return float(np.abs(residuals(y, predicted)).max())
+
+
+def error_rate(y: ArrayLike, predicted: ArrayLike) -> float:
+    """The share of class labels that are wrong, ``mean [y_i != f_i]``.
+
+    >>> error_rate(["BCC", "FCC", "FCC", "HCP"], ["BCC", "FCC", "BCC", "HCP"])
+    0.25
+    """
+    labels = np.concatenate([np.ravel(values).astype(object) for values in (y, predicted)])
+    codes = pd.factorize(labels)[0]
+    a, b = np.split(np.where(codes < 0, np.nan, codes), [np.size(y)])
+    return float((residuals(a, b) != 0).mean())
 
 
 def determination(y: ArrayLike, predicted: ArrayLike) -> float:

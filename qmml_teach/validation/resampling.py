@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
-from .._guards import require_count
+from .._support.checks import require_count
 from .splits import Split
 
 Statistic = Callable[..., Any]

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._guards import require_count
+from .._support.checks import require_count
+from .._support.groups import numbered
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -41,15 +42,13 @@ def grouped_kfold(groups: ArrayLike, k: int = 5, random_state: int | None = 0) -
     >>> sorted(held_out.tolist() for train, held_out in grouped_kfold(["CH4", "H2O", "CH4", "H2O"], k=2))
     [[0, 2], [1, 3]]
     """
-    group_of_row, labels = pd.factorize(pd.Series(groups))
-    if (group_of_row < 0).any():
-        raise ValueError(f"Row {group_of_row.argmin()} of groups has no label. Give every row one.")
-    _require_folds(k, len(labels), "groups")
+    group_of_row = numbered(groups)
     sizes = np.bincount(group_of_row)
-    order = np.random.default_rng(random_state).permutation(len(labels))
+    _require_folds(k, len(sizes), "groups")
+    order = np.random.default_rng(random_state).permutation(len(sizes))
     # A group of over a fifth of a fold goes first, while there are small ones left to even things out.
     large = np.where(sizes > sizes.sum() / (5 * k), sizes, 0)
-    fold_of_group, filled = np.empty(len(labels), dtype=int), np.zeros(k)
+    fold_of_group, filled = np.empty(len(sizes), dtype=int), np.zeros(k)
     for group in order[np.argsort(-large[order], kind="stable")]:
         fold_of_group[group] = fold = filled.argmin()
         filled[fold] += sizes[group]

@@ -7,7 +7,8 @@ from ase.build import bulk, fcc111, molecule
 from ase.neighborlist import neighbor_list
 from numpy.testing import assert_allclose
 
-from qmml_teach.representations.neighbours import cutoff_function, pairs_in_batches
+from qmml_teach._support.pairs import pairs_in_batches
+from qmml_teach.representations.neighbours import cutoff_function
 
 SKEWED = Atoms("SiO", [(0, 0, 0), (1, 1, 1)], cell=[(3, 0, 0), (8, 3, 0), (-5, 7, 3)], pbc=True)
 WIRE = Atoms("C2", [(0, 0, 0), (0, 1, 0.8)], cell=[(0, 0, 0), (0, 0, 0), (0.3, 0, 2.4)], pbc=[0, 0, 1])

@@ -49,15 +49,16 @@ class GroupSpy(BaseEstimator):
 
 def test_nested_groups_stay_together_at_both_levels():
     groups, leaks = np.arange(40) % 10, []
+    rows = np.column_stack([groups, np.arange(40)])  # all different, or they would stay together as copies
 
     def metric(y, predicted):
         if np.isin(predicted, [0, 1]).all():  # the spy's answers, not the search's trial of the metric on y
             leaks.append(predicted.sum())
         return 0.0
 
-    validation.nested_cross_validate(GroupSpy(), {"lam": [0]}, groups[:, None], y, 2, 2, groups, metric)
+    validation.nested_cross_validate(GroupSpy(), {"lam": [0]}, rows, y, 2, 2, groups, metric)
     assert leaks == [0] * 6
-    validation.nested_cross_validate(GroupSpy(), {"lam": [0]}, groups[:, None], y, 2, 2, None, metric)
+    validation.nested_cross_validate(GroupSpy(), {"lam": [0]}, rows, y, 2, 2, None, metric)
     assert min(leaks[6:]) > 0
 
 

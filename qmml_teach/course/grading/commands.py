@@ -2,14 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
 from pathlib import Path
 
-from joblib import cpu_count
 from nbformat import NotebookNode
-from tqdm import tqdm
 
 from .. import notebooks
 from ..layout import CourseError
@@ -22,7 +17,6 @@ from .running import Limits
 from .scoring import score
 from .uploads import Upload
 
-MOST_KERNELS = 4
 MOST_VERSIONS = 3  # of the assignment from one student
 
 
@@ -48,14 +42,13 @@ def grade(assignment: Assignment, submissions: Path, table: Path, limits: Limits
     with uploads.by_student(submissions, assignment.name) as students:
         gradebook.require_free(table)
         _prove(assignment, limits)  # again, since the master or the installation may have changed
-        with _kernels(limits) as pool:
-            jobs = [
-                pool.submit(grade_student, name, files, assignment, limits)
-                for name, files in students.items()
-            ]
-            for _ in tqdm(as_completed(jobs), "Grading", len(jobs), unit="student"):
-                pass
-    book = Gradebook(assignment.name, assignment.worth(), [job.result() for job in jobs])
+
+        def grade_one(name: str) -> Result:
+            return grade_student(name, students[name], assignment, limits)
+
+        with notebooks.side_by_side(grade_one, list(students), "Grading", limits.abort) as finished:
+            jobs = dict(finished)
+    book = Gradebook(assignment.name, assignment.worth(), [jobs[name].result() for name in students])
     gradebook.write(book, table)
     marks.write_list(book, table)
     return book
@@ -107,11 +100,12 @@ def _open(upload: Upload, assignment: Assignment) -> NotebookNode:
 
 def _prove(assignment: Assignment, limits: Limits) -> None:
     """Refuse an assignment that would fail a right answer, or pass a blank one."""
-    with _kernels(limits) as pool:
-        jobs = [
-            pool.submit(score, book, assignment, limits) for book in (assignment.master, assignment.sheet)
-        ]
-        (exercises, notes), (blank, _) = (job.result() for job in jobs)
+    books = {"master": assignment.master, "sheet": assignment.sheet}
+    with notebooks.side_by_side(
+        lambda name: score(books[name], assignment, limits), list(books), "Trying", limits.abort
+    ) as finished:
+        jobs = dict(finished)
+    (exercises, notes), (blank, _) = (jobs[name].result() for name in books)
     short = [item for item in exercises if item.earned + item.written_worth < item.worth - 1e-9]
     if short:
         details = [f"{item.name}: {' '.join(item.messages)}" for item in short] + notes
@@ -126,16 +120,3 @@ def _prove(assignment: Assignment, limits: Limits) -> None:
             f"The blank sheet earns points for {', '.join(free)}. Either the solution is not between "
             "'### BEGIN SOLUTION' and '### END SOLUTION', or the check tests nothing."
         )
-
-
-@contextmanager
-def _kernels(limits: Limits) -> Iterator[ThreadPoolExecutor]:
-    """A pool for running notebooks side by side, all of which Ctrl-C stops."""
-    pool = ThreadPoolExecutor(min(cpu_count(), MOST_KERNELS))
-    try:
-        yield pool
-    except KeyboardInterrupt:
-        limits.abort.set()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -1,21 +1,20 @@
 """Running code that may loop, crash or eat the memory. These limits stop accidents; they are no sandbox."""
 
-import contextlib
 import os
 import shutil
 import subprocess
 import tempfile
-import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import psutil
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook
 from nbgrader.preprocessors import Execute
+
+from ..._support.runtime import Event, Family, repeating
 
 MOST_OUTPUT = 20_000_000  # characters from one notebook
 MOST_RUNS = 4
@@ -30,7 +29,7 @@ class Limits:
 
     seconds: float = 60  # for each cell
     gigabytes: float = 3
-    abort: threading.Event = field(default_factory=threading.Event)
+    abort: Event = field(default_factory=Event)
 
 
 def run(sources: list[str], limits: Limits, files: Path | None) -> tuple[list[NotebookNode], dict[int, str]]:
@@ -70,28 +69,27 @@ class _Watched(Execute):
         self.on_cell_execute = self._begin
         self.index, self.began, self.written = 0, 0.0, 0
         self.reason = ""
-        self.processes: set[psutil.Process] = set()
+        self.family: Family | None = None
 
     def run_in_new_folder(self, files: Path | None) -> bool:
         """Whether the notebook ran to its end."""
-        done = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=[done])
         with tempfile.TemporaryDirectory(prefix="qmml-", ignore_cleanup_errors=True) as temporary:
             (folder := Path(temporary, "work")).mkdir()
             if files:
                 shutil.copytree(files, folder / files.name)
             own = dict.fromkeys(["TMPDIR", "TEMP", "TMP", "IPYTHONDIR", "OLDPWD"], temporary)
             env = os.environ | own | SETTINGS | {"PWD": str(folder)}
-            watcher.start()
             try:
-                self.execute(cwd=str(folder), env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                with repeating(self._watch, 0.1):
+                    self.execute(
+                        cwd=str(folder), env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+                    )
             except DeadKernelError:
                 self.reason = self.reason or "kernel died"
                 return False
             finally:
-                done.set()
-                watcher.join()
-                self._kill()
+                if self.family:
+                    self.family.kill()
         return True
 
     def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> Any:
@@ -112,33 +110,19 @@ class _Watched(Execute):
     def _begin(self, cell: NotebookNode, cell_index: int) -> None:
         if not self.reason:
             self.index, self.began = cell_index, time.monotonic()
-        if not self.processes:
-            self.kernel = psutil.Process(self.km.provisioner.pid)
-            self.processes = {self.kernel}
+        self.family = self.family or Family(self.km.provisioner.pid)
 
-    def _watch(self, done: threading.Event) -> None:
-        while not done.wait(0.1):
-            if not self.processes:
-                continue
-            memory = 0
-            with contextlib.suppress(psutil.Error):
-                family = [self.kernel, *self.kernel.children(recursive=True)]
-                self.processes.update(family)
-                memory = sum(process.memory_info().rss for process in family)
-            now, limits = time.monotonic(), self.limits
-            passed = {
-                f"timed out after {limits.seconds:g} s": now > self.began + limits.seconds,
-                f"timed out after {TOTAL_TIMEOUTS * limits.seconds:g} s in all": now > self.deadline,
-                f"used over {limits.gigabytes:g} GB of memory": memory > limits.gigabytes * 1e9,
-                "printed too much": self.written > MOST_OUTPUT,
-                "interrupted": limits.abort.is_set(),
-            }
-            if reason := next((reason for reason, over in passed.items() if over), ""):
-                self.reason = reason
-                self._kill()
-                return
-
-    def _kill(self) -> None:
-        for process in self.processes:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+    def _watch(self) -> None:
+        if not self.family or self.reason:
+            return
+        now, limits = time.monotonic(), self.limits
+        passed = {
+            f"timed out after {limits.seconds:g} s": now > self.began + limits.seconds,
+            f"timed out after {TOTAL_TIMEOUTS * limits.seconds:g} s in all": now > self.deadline,
+            f"used over {limits.gigabytes:g} GB of memory": self.family.memory() > limits.gigabytes * 1e9,
+            "printed too much": self.written > MOST_OUTPUT,
+            "interrupted": limits.abort.is_set(),
+        }
+        if reason := next((reason for reason, over in passed.items() if over), ""):
+            self.reason = reason
+            self.family.kill()

@@ -8,7 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from qmml_teach.datasets import files, grids, read_table
+from qmml_teach.datasets import read_table
+from qmml_teach.datasets.readers import files, grids
 
 CLEAN = "formula,gap,note\nSi,1.12,Müller\nGaAs,1.42,25 °C\nCu,0,NA\n"
 EXPECTED = pd.DataFrame(

@@ -8,22 +8,21 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
 
-from joblib import cpu_count
 from jupyter_cache import get_cache
 from jupyter_cache.base import CacheBundleIn
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
-from tqdm import tqdm
 
-from . import notebooks
-from .layout import PACKAGE, CourseError, course_files
+from ..._support.runtime import cores, say
+from .. import notebooks
+from ..layout import PACKAGE, CourseError, course_files
 
 CELL_TIMEOUT = 900  # seconds; generous, for a slow laptop that runs several notebooks at once
-MOST_KERNELS = 4  # a chapter can hold a gigabyte or so
+CHECKS = ("checks.py", "advice.py")  # all of the course's tooling that a notebook imports
 
 
 def build(root: Path, strict: bool = False) -> Path:
@@ -47,7 +46,7 @@ def build(root: Path, strict: bool = False) -> Path:
 
 
 def execute_all(root: Path) -> dict[Path, NotebookNode]:
-    """Every notebook with its outputs. Only those that changed run again, or all if the library did."""
+    """Every notebook with its outputs. One reruns only if its code or the code that it imports changed."""
     folder = root / "_build"
     stamp, current = folder / "library.sha256", fingerprint()
     if not stamp.exists() or stamp.read_text() != current:
@@ -55,32 +54,32 @@ def execute_all(root: Path) -> dict[Path, NotebookNode]:
             shutil.rmtree(folder / stale, ignore_errors=True)
         folder.mkdir(exist_ok=True)
         stamp.write_text(current)
-    cache = get_cache(folder / ".jupyter_cache")
+    cache, checks = get_cache(folder / ".jupyter_cache"), checks_fingerprint()
     results, waiting, failures = {}, [], []
     for path in course_files(root, "*.ipynb"):
+        notebook = notebooks.read(path)
         try:
-            results[path] = cache.merge_match_into_notebook(notebooks.read(path))[1]
+            key, results[path] = cache.merge_match_into_notebook(notebook)
         except KeyError:
             waiting.append(path)
-    workers = max(1, min(cpu_count(), MOST_KERNELS, len(waiting)))
-    pool = ThreadPoolExecutor(workers)
-    try:
-        jobs = {pool.submit(_run, path, cpu_count() // workers): path for path in waiting}
-        for job in tqdm(
-            as_completed(jobs), "Running notebooks", len(jobs), unit="notebook", disable=not jobs
-        ):
-            path = jobs[job]
+            continue
+        if _uses_checks(notebook) and cache.get_cache_record(key).data.get("checks") != checks:
+            waiting.append(path)
+            shutil.rmtree(folder / ".doctrees", ignore_errors=True)  # or its page would keep the old outputs
+    run = partial(_run, threads=cores() // notebooks.kernels_for(len(waiting)))
+    with notebooks.side_by_side(run, waiting, "Running notebooks") as finished:
+        for path, job in finished:
             name = path.relative_to(root).as_posix()
             try:
                 results[path], seconds = job.result()
             except (CellExecutionError, CellTimeoutError, DeadKernelError, CourseError) as error:
                 failures.append(f"{name} failed:\n{error}")
                 continue
-            tqdm.write(f"{seconds:6.1f} s  {name}")
-            bundle = CacheBundleIn(results[path], str(path), data={"execution_seconds": seconds})
+            say(f"{seconds:6.1f} s  {name}")
+            bundle = CacheBundleIn(
+                results[path], str(path), data={"execution_seconds": seconds, "checks": checks}
+            )
             cache.cache_notebook_bundle(bundle, check_validity=False, overwrite=True)
-    finally:
-        pool.shutdown(cancel_futures=True)  # on Ctrl-C, start no more
     if failures:
         raise CourseError("\n\n".join(failures))
     return dict(sorted(results.items()))
@@ -98,12 +97,22 @@ def export_front_figure(executed: Iterable[NotebookNode], target: Path) -> None:
 
 
 def fingerprint(package: Path = PACKAGE) -> str:
-    """A hash of what, besides a notebook's own code, decides its outputs: this library and the others."""
+    """A hash of what decides every notebook's outputs: the library, its data and the installed packages."""
     digest = hashlib.sha256(str(sorted({(d.name, d.version) for d in distributions()}, key=str)).encode())
     for path in sorted(package.rglob("*")):
-        if path.is_file() and "__pycache__" not in path.parts:
-            digest.update(path.relative_to(package).as_posix().encode() + path.read_bytes())
+        name = path.relative_to(package)
+        if path.is_file() and "__pycache__" not in name.parts and name.parts[0] != "course":
+            digest.update(name.as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
+
+
+def checks_fingerprint(package: Path = PACKAGE) -> str:
+    """A hash of the code behind the exercises' checks."""
+    return hashlib.sha256(b"".join((package / "course" / name).read_bytes() for name in CHECKS)).hexdigest()
+
+
+def _uses_checks(notebook: NotebookNode) -> bool:
+    return any(cell.cell_type == "code" and "qmml_teach.course" in cell.source for cell in notebook.cells)
 
 
 def _run(path: Path, threads: int) -> tuple[NotebookNode, float]:

@@ -1,8 +1,9 @@
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from qmml_teach.course import book, notebooks
+from qmml_teach.course import notebooks
 from qmml_teach.course.layout import CourseError
+from qmml_teach.course.site import book
 
 
 def chapter(root, code):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..dataset import Dataset
 from .cells import matching, number
-from .dataset import Dataset
 from .files import report, require_size, suffix_of
 from .grids import read_grid
 from .structure_formats import Entry, read_entries

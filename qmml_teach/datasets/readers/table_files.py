@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..representations.formulas import parse_formula
+from ...representations.formulas import parse_formula
+from ..dataset import Dataset
 from .alignment import aligned, require_one_table, rows_above
 from .cells import Cell, decimal_marks, matching, number, split_unit
-from .dataset import Dataset
 from .files import report
 from .grids import Grid, read_grid
 

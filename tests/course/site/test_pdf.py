@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from typer.testing import CliRunner
 
 from qmml_teach.course.cli import app
-from qmml_teach.course.pdf import BROWSERS, find_browser, join, write
+from qmml_teach.course.site.pdf import BROWSERS, find_browser, join, write
 
 FRAMES = "".join(f'<img src="data:{k}" style="display:none">' for k in range(10))
 FORMULA = r'<span class="math notranslate nohighlight">\(\sigma\)</span>'

@@ -8,10 +8,10 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from qmml_teach.course import notebooks, sheets
 from qmml_teach.course.layout import CourseError
-from qmml_teach.course.slides.markup import parse
-from qmml_teach.course.slides.site import write_decks
+from qmml_teach.course.site.slides.decks import write_decks
+from qmml_teach.course.site.slides.markup import parse
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 DAYS = sorted(path.name for path in ROOT.glob("book/day*"))
 
 

@@ -4,7 +4,8 @@ import pytest
 from ase.build import bulk, molecule
 from ase.calculators.singlepoint import SinglePointCalculator
 
-from qmml_teach.datasets import files, read_structures, structure_files
+from qmml_teach.datasets import read_structures
+from qmml_teach.datasets.readers import files, structure_files
 
 H2 = "2\nenergy=-1.5\nH 0 0 0.000003\nH 0 0 0.74\n"
 HE = "1\nenergy=-2.5\nHe 0 0 0\n"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from ..layout import CourseError
-from ..pages import render
+from ...layout import CourseError
+from ...pages import render
 from .markup import parse
 
 REVEAL = "sphinx_revealjs/_static/revealjs"

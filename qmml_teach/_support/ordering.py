@@ -40,7 +40,7 @@ def _break_ties(M: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     orders = np.zeros((count, 0), dtype=int)
     for place in range(n):
         allowed = ranks[owner] == ranks[owner, place, None]
-        np.put_along_axis(allowed, orders, False, axis=1)
+        allowed[np.arange(len(orders))[:, None], orders] = False
         parent, atom = np.nonzero(allowed)
         owner, orders = owner[parent], np.column_stack([orders[parent], atom])
         for column in range(place + 1):
@@ -50,4 +50,39 @@ def _break_ties(M: np.ndarray, ranks: np.ndarray) -> np.ndarray:
             best = np.maximum.reduceat(entry, np.searchsorted(owner, np.arange(count)))[owner]
             keep = entry >= best - TIE * np.abs(best)
             owner, orders = owner[keep], orders[keep]
+        if n > 30 and place >= 4 and place.bit_count() == 1 and len(owner) > count:
+            keep = np.concatenate([_unlike(M[k], orders[owner == k]) for k in range(count)])
+            owner, orders = owner[keep], orders[keep]
     return orders[np.searchsorted(owner, np.arange(count))]
+
+
+def _unlike(M: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """False for each partial order that a symmetry of M turns into an earlier one, and need not be followed.
+
+    Each is completed by a rule that no symmetry can change. Products with random vectors then tell whether
+    two of the reordered matrices are equal, without forming them.
+    """
+    (count, placed), n, rng = orders.shape, len(M), np.random.default_rng(0)
+    keys = rng.uniform(1, 2, placed) @ M[orders]
+    keys[np.arange(count)[:, None], orders] = np.arange(-placed, 0)
+    complete = np.argsort(keys, axis=1)
+    probes = rng.normal(size=n)[np.argsort(complete, axis=1)]
+    prints = np.take_along_axis(probes @ M, complete, axis=1)
+    slack = TIE / 10 * np.linalg.norm(M, axis=1)[complete]
+    keep = np.ones(count, dtype=bool)
+    for k in range(count):
+        if keep[k]:
+            keep[k + 1 :] &= (np.abs(prints[k + 1 :] - prints[k]) > slack[k]).any(axis=1)
+    return keep
+
+
+def places_within(bags: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each entry of each row, how many of that row's entries in the same bag come before it by value."""
+    by_value = np.argsort(values, axis=1)
+    bag = np.take_along_axis(bags, by_value, axis=1).astype(np.int16)  # which NumPy sorts in linear time
+    by_bag = np.argsort(bag, axis=1, kind="stable")
+    bag, steps = np.take_along_axis(bag, by_bag, axis=1), np.arange(bags.shape[1])
+    starts = np.maximum.accumulate(np.where(np.diff(bag, axis=1, prepend=-1) > 0, steps, 0), axis=1)
+    places = np.empty_like(by_value)
+    np.put_along_axis(places, np.take_along_axis(by_value, by_bag, axis=1), steps - starts, axis=1)
+    return places

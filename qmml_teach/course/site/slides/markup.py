@@ -12,7 +12,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from ..layout import CourseError
+from ...layout import CourseError
 from . import figures
 
 NOTES, COLUMN, STEP = "Notes:", "|||", ". . ."

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from qmml_teach import _progress
+from qmml_teach._support import runtime
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,6 @@ def test_a_bar_is_shown_only_to_someone_watching(monkeypatch, capsys, terminal, 
     shell = None if keyboard is None else SimpleNamespace(kernel=kernel)
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    monkeypatch.setattr(_progress, "DELAY", 0)
-    assert list(_progress.progress(range(3), "epochs")) == [0, 1, 2]
+    monkeypatch.setattr(runtime, "DELAY", 0)
+    assert list(runtime.progress(range(3), "epochs")) == [0, 1, 2]
     assert ("epochs" in capsys.readouterr().err) == shown

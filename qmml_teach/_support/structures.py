@@ -1,29 +1,18 @@
-"""What every representation asks of its input, with errors that name the structure at fault."""
+"""What the library asks of a list of structures, with errors that name the structure at fault."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from ase import Atoms
-from ase.data import chemical_symbols
-from sklearn.base import BaseEstimator, TransformerMixin
+from ase.data import atomic_numbers, chemical_symbols
+from scipy.spatial.distance import pdist
+
+from .groups import within
+from .runtime import blocks, in_threads
 
 CLOSEST = 0.01  # angstrom; atoms nearer than this are one atom written twice
-
-
-class Representation(TransformerMixin, BaseEstimator):
-    """A transformer of structures. They may come from a generator, which can be read only once.
-
-    >>> from qmml_teach.representations import BagOfBonds
-    >>> BagOfBonds().fit_transform(Atoms(symbol) for symbol in ["H", "He"]).shape
-    (2, 3)
-    """
-
-    def fit_transform(self, structures: Iterable[Any], y: Any = None) -> Any:
-        """`fit`, then `transform` the same structures."""
-        structures = list(structures) if isinstance(structures, Iterator) else structures
-        return self.fit(structures).transform(structures)
 
 
 def describe(index: int, atoms: Atoms) -> str:
@@ -33,6 +22,13 @@ def describe(index: int, atoms: Atoms) -> str:
     'Structure 3 (H2O)'
     """
     return f"Structure {index} ({atoms.get_chemical_formula() or 'empty'})"
+
+
+def snapshots(items: Iterable[Any]) -> Iterable[Any]:
+    """The items, each as it was when it came. A generator may yield one object that it keeps changing."""
+    if isinstance(items, Collection):
+        return items
+    return [item.copy() if hasattr(item, "copy") else item for item in items]
 
 
 def as_structures(structures: Iterable[Any]) -> list[Atoms]:
@@ -52,7 +48,7 @@ def as_structures(structures: Iterable[Any]) -> list[Atoms]:
             f"Expected a list of structures, but got a {type(structures).__name__}. Read a file with "
             "read_structures, and from a Dataset pass its .structures."
         )
-    converted = [_as_atoms(index, structure) for index, structure in enumerate(structures)]
+    converted = [_as_atoms(index, structure) for index, structure in enumerate(snapshots(structures))]
     if not converted:
         once = ", in a list: a generator can be read only once" if isinstance(structures, Iterator) else ""
         raise ValueError(f"The list of structures is empty. Give at least one{once}.")
@@ -93,6 +89,40 @@ def elements_of(structures: Sequence[Atoms], elements: Iterable[str] | None = No
     if isinstance(elements, str) or not symbols <= set(chemical_symbols[1:]):
         raise ValueError(f"elements must be a list of symbols such as ['H', 'C'], but it is {elements!r}.")
     return sorted(symbols, key=chemical_symbols.index)
+
+
+def element_counts(structures: Sequence[Atoms], elements: Sequence[str]) -> np.ndarray:
+    """The number of atoms of each element (columns) in each structure (rows)."""
+    numbers = [atomic_numbers[symbol] for symbol in elements]
+    return np.array([np.bincount(atoms.numbers, minlength=119)[numbers] for atoms in structures])
+
+
+def for_each_size(work: Callable[[np.ndarray], None], structures: Sequence[Atoms]) -> None:
+    """Call `work` with the numbers of some structures of equal size, so that NumPy can take them together."""
+    sizes = np.array([len(atoms.numbers) for atoms in structures])
+    stacks = [np.flatnonzero(sizes == n) for n in np.unique(sizes)]
+    parts = [
+        rows[block] for rows in stacks for block in blocks(len(rows), 1 + 250_000 // sizes[rows[0]] ** 2)
+    ]
+    in_threads(work, parts, most=1 + (len(structures) > 1000))  # more would only wait for the interpreter
+
+
+def same_geometry(structures: Sequence[Atoms]) -> np.ndarray:
+    """The grouping of structures with the same atoms, cell and distances, to a thousandth of an angstrom."""
+    formulas = pd.Series([np.sort(atoms.numbers).tobytes() for atoms in structures])
+    leader = np.arange(len(structures))
+    for rows in formulas.groupby(formulas).indices.values():
+        if len(rows) > 1:
+            prints = np.array([_fingerprint(structures[row]) for row in rows])
+            leader[rows] = len(structures) * (1 + rows[0]) + within(prints, 1e-3 * np.sqrt(prints.shape[1]))
+    return pd.factorize(leader)[0]
+
+
+def _fingerprint(atoms: Atoms) -> np.ndarray:
+    R, Z = atoms.positions[:200], atoms.numbers[:200, None]
+    distances = np.sort(pdist(R) + 100 * pdist(Z))
+    cell = np.linalg.svd(np.nan_to_num(atoms.cell.array) * atoms.pbc[:, None], compute_uv=False)
+    return np.concatenate([cell, distances[:: 1 + len(distances) // 1000]])
 
 
 def require_elements(structures: Sequence[Atoms], elements: Sequence[str]) -> None:

@@ -11,9 +11,10 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup, Tag
+from pypdf import PdfReader
 
-from .layout import CourseError
-from .pages import render
+from ..layout import CourseError
+from ..pages import render
 
 BROWSERS = (
     "chromium",
@@ -51,14 +52,15 @@ def write(site: Path, target: Path, browser: str, day: str | None = None) -> Non
     for _ in range(2):  # the first printing finds the page numbers for the contents
         page.write_text(join(site, day, numbers), encoding="utf-8")
         _print(page, printed, browser)
-        numbers = page_numbers(printed.read_bytes())
+        numbers = page_numbers(printed)
     printed.replace(target)
 
 
-def page_numbers(pdf: bytes) -> dict[str, int]:
-    """The page that each link leads to. Chromium writes pages in order, and these entries as plain text."""
-    pages = {name: k for k, name in enumerate(re.findall(rb"(\d+) 0 obj\s*<</Type /Page\s", pdf), start=1)}
-    return {anchor.decode(): pages[name] for anchor, name in re.findall(rb"/([\w-]+) \[(\d+) 0 R /XYZ", pdf)}
+def page_numbers(pdf: Path) -> dict[str, int]:
+    """The page that each link leads to."""
+    reader = PdfReader(pdf)
+    pages = {name: reader.get_destination_page_number(to) for name, to in reader.named_destinations.items()}
+    return {name.lstrip("/"): page + 1 for name, page in pages.items() if page is not None}
 
 
 def _print(page: Path, printed: Path, browser: str) -> None:

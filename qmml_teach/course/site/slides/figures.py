@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from nbformat import NotebookNode
 
-from ..layout import CourseError
+from ...layout import CourseError
 
 OUTPUT = "output:"
 SLIDER_ALT = re.compile(r'^<div class="slider"><img [^>]*?alt="([^"]*)"')

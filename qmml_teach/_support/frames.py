@@ -1,0 +1,147 @@
+"""What `ForceField` asks of its frames and labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from ase import Atoms
+from ase.data import covalent_radii
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import squareform
+from scipy.special import stdtr
+
+from .structures import describe
+
+BONDED, APART = 1.2, 1.5  # distances, over the sum of two atoms' covalent radii
+
+
+def require_same_atoms(frames: Sequence[Atoms], molecule: Atoms) -> None:
+    """Raise unless every frame lists the molecule's elements, in its order."""
+    if len(molecule) < 2:
+        raise ValueError("A single atom feels no force. Give frames with at least two atoms.")
+    for index, atoms in enumerate(frames):
+        if not np.array_equal(atoms.numbers, molecule.numbers):
+            raise ValueError(
+                f"{describe(index, atoms)} lists its atoms as {atoms.symbols}, not as {molecule.symbols}. A "
+                "ForceField is for one molecule with its atoms in one order: reorder them, or fit another."
+            )
+
+
+class Bonds:
+    """Which atoms are bonded in the training frames, whose inverse distances are the rows of X.
+
+    Renumbering the atoms seems both to break a bond and to make another. Stretching a molecule only breaks
+    them, and a reaction does so in small steps.
+    """
+
+    def __init__(self, molecule: Atoms, X: np.ndarray) -> None:
+        self.molecule, self.pairs = molecule, np.column_stack(np.triu_indices(len(molecule), k=1))
+        self.lengths = covalent_radii[molecule.numbers][self.pairs].sum(axis=1)
+        patterns, self.frames = np.unique(self._pattern(X), axis=0, return_index=True)
+        self.bonded, self.apart = (patterns > 0).astype(np.float32), (patterns < 0).astype(np.float32)
+        self.mean = X.mean(axis=0)
+        self.weights = 1 / (X.var(axis=0) + (0.01 * self.mean) ** 2)
+        self.reach = 1.5 * max(map(self._strangeness, X))
+
+    def _strangeness(self, x: np.ndarray) -> float:
+        return float(np.sqrt(self.weights @ (x - self.mean) ** 2))
+
+    def _pattern(self, x: np.ndarray) -> np.ndarray:
+        return (x * self.lengths > 1 / BONDED).astype(np.int8) - (x * self.lengths < 1 / APART)
+
+    def require_one_order(self) -> None:
+        """Raise unless small steps lead from each training frame to every other."""
+        broken = self.bonded @ self.apart.T > 0
+        count, part = connected_components(~(broken & broken.T), directed=False)
+        if count > 1:
+            first = self.frames.argmin()
+            other = np.where(part != part[first], self.frames, np.inf).argmin()
+            raise self._error(
+                self.frames[other], self.bonded[other] - self.apart[other], first, "structure 0"
+            )
+
+    def require_known(self, x: np.ndarray, index: int) -> None:
+        """Raise if a new frame is bonded unlike every training frame, or is like them only if renumbered."""
+        pattern = self._pattern(x)
+        if ((self.bonded @ (pattern < 0) > 0) & (self.apart @ (pattern > 0) > 0)).all():
+            raise self._error(index, pattern, 0, "the training frames")
+        if self._strangeness(x) > self.reach and (order := self._better_order(x)) is not None:
+            raise ValueError(
+                f"{describe(index, self.molecule)} is unlike the training frames, but would be like them as "
+                f"atoms[{order.tolist()}]. A ForceField is for one molecule with its atoms in one order: reorder "
+                "them. If a group of atoms has turned, train on frames along the way."
+            )
+
+    def _better_order(self, x: np.ndarray) -> np.ndarray | None:
+        """Swap like atoms for as long as that makes x less strange. None unless it ends up ordinary."""
+        given, mean, weights = map(squareform, (x, self.mean, self.weights))
+        Z = self.molecule.numbers
+        order = np.arange(len(Z))
+        for _ in Z:
+            M = given[np.ix_(order, order)]
+            gain = (2 * _swap_gains(M, weights * mean) - _swap_gains(M**2, weights)) * (Z[:, None] == Z)
+            if gain.max() <= 1e-9:
+                break
+            i, j = divmod(gain.argmax(), len(Z))
+            order[[i, j]] = order[[j, i]]
+        left = self._strangeness(squareform(given[np.ix_(order, order)]))
+        return order if left < min(self.reach, self._strangeness(x) / 2) else None
+
+    def _error(self, index: int, pattern: np.ndarray, known: Any, name: str) -> ValueError:
+        new, old = self.pairs[
+            [(pattern * self.apart[known]).argmax(), (pattern * self.bonded[known]).argmin()]
+        ]
+        return ValueError(
+            f"{describe(index, self.molecule)} is not bonded like {name}: it joins atoms {new[0]} and "
+            f"{new[1]}, and not {old[0]} and {old[1]}. A ForceField is for one molecule with its atoms in "
+            "one order: reorder them. If the molecule has reacted, train on frames along the way."
+        )
+
+
+def _swap_gains(M: np.ndarray, W: np.ndarray) -> np.ndarray:
+    """Half the change in ``(M * W).sum()`` if atoms i and j are swapped in M, for every i and j."""
+    A = M @ W
+    return A + A.T - A.diagonal() - A.diagonal()[:, None] + 2 * M * W
+
+
+def require_consistent(E: np.ndarray, from_forces: np.ndarray, forces_fit: bool) -> None:
+    """Raise if the energies given, E, contradict those that the forces imply, up to a constant.
+
+    A model may know the energies poorly, so only a clear trend counts. Its size counts only if `forces_fit`,
+    since a large penalty shrinks the model.
+    """
+    if len(E) < 4 or np.ptp(E) == 0 or np.ptp(from_forces) == 0:
+        return
+    r, ratio = np.corrcoef(E, from_forces)[0, 1], E.std() / from_forces.std()
+    clear = stdtr(len(E) - 2, -abs(r) * np.sqrt((len(E) - 2) / max(1 - r**2, 1e-16))) < 2e-4  # Student's t
+    if clear and r < 0:
+        raise ValueError(
+            "The energies rise where the forces say that they fall. If those are gradients, dE/dR, pass "
+            "minus them as the forces. Otherwise check that the energies belong to these frames."
+        )
+    allowed = 8 if not clear else 1.5 if r > 0.95 and len(E) >= 20 else 3
+    if forces_fit and (clear or len(E) >= 10) and abs(np.log(ratio)) > np.log(allowed):
+        raise ValueError(
+            f"The energies vary {ratio:.3g} times as much as the forces imply, so their units differ. Give "
+            "the forces in the energies' unit per angstrom."
+        )
+
+
+def as_labels(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """One finite entry of the right shape for each frame."""
+    try:
+        if getattr(values, "shape", ())[1:] == (1,):  # a column vector, or a table of one column
+            values = np.asarray(values)[:, 0]
+        rows = [np.array(row, dtype=float) for row in values]  # a pandas column of arrays, too
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must be numbers in the shape {shape}, one entry per frame: {error}"
+        ) from None
+    if len(rows) != shape[0]:
+        raise ValueError(f"There are {shape[0]} structures but {name} for {len(rows)}. Give one per frame.")
+    for index, row in enumerate(rows):
+        if row.shape != shape[1:]:
+            raise ValueError(f"{name}[{index}] has shape {row.shape}, but it must have shape {shape[1:]}.")
+        if not np.isfinite(row).all():
+            raise ValueError(f"{name}[{index}] holds NaN or infinity. Mend that frame or leave it out.")
+    return np.array(rows)

@@ -1,0 +1,133 @@
+"""Which rows must be held out together: copies of each other, and those that the user has grouped.
+
+A grouping is an array with a number for each row. The groups count from 0, in order of their first rows.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from .columns import sample_of
+from .points import Points
+from .runtime import cores
+
+ROUNDING = 1e-3  # of the median distance between rows: 0.333 is a copy of 0.3333
+
+
+def copies(X: np.ndarray) -> np.ndarray:
+    """The grouping in which rows that are the same, exactly or to rounding, are together.
+
+    With each column scaled to its range, they are closer than `ROUNDING` of the median distance. They are
+    also fifty times closer than other rows typically are to their neighbours, so a dense scan holds few
+    copies.
+    """
+    low, high = X.min(axis=0), X.max(axis=0)
+    if np.array_equal(low, high):
+        return np.zeros(len(X), dtype=int)
+    scaled = (X - low) / np.maximum(high - low, 1e-6 * (high - low).max())  # a column of noise stays small
+    sample = sample_of(scaled, 150)
+    apart = Points(sample).squared_to(sample)
+    radius = ROUNDING * np.sqrt(np.median(apart[apart > 0]))
+    D = Points(scaled).squared_to(sample[:: 1 + len(sample) // 25])
+    spacing = np.sqrt(np.median(np.where(radius**2 < D, D, np.inf).min(axis=1)))
+    return within(scaled, min(radius, spacing / 50))
+
+
+def within(X: np.ndarray, radius: float) -> np.ndarray:
+    """The grouping in which each row joins the first row that starts a group and lies within `radius`."""
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(X.shape[1], min(X.shape[1], 6))))[0]
+    shadows = X @ axes  # a projection shortens every distance, so a search among these misses no pair
+    tree, leader = KDTree(shadows, balanced_tree=False), np.arange(len(X))
+    near = tree.query(
+        shadows, [2], distance_upper_bound=1.01 * radius, workers=cores() if len(X) > 5000 else 1
+    )
+    free = np.isfinite(near[0][:, 0])
+    for row in np.flatnonzero(free):
+        if free[row]:
+            others = np.array(tree.query_ball_point(shadows[row], 1.01 * radius))
+            others = others[free[others] & (cdist(X[[row]], X[others])[0] <= radius)]
+            leader[others], free[others] = row, False
+    return pd.factorize(leader)[0]
+
+
+def numbered(groups: Any, n: int | None = None) -> np.ndarray:
+    """A user's labels for n rows, as a grouping."""
+    labels = groups.iloc[:, 0] if isinstance(groups, pd.DataFrame) and groups.shape[1] == 1 else groups
+    if getattr(labels, "ndim", 1) != 1:
+        raise ValueError(f"groups must be a list or one column of labels, but its shape is {labels.shape}.")
+    numbers = pd.factorize(pd.Series(labels))[0]
+    if n not in (None, len(numbers)):
+        raise ValueError(f"There are {n} rows, and groups has {len(numbers)} labels. Give one for each row.")
+    if (numbers < 0).any():
+        raise ValueError(f"Row {numbers.argmin()} of groups has no label. Give every row one.")
+    return numbers
+
+
+def together(same: np.ndarray, groups: Any = None, least: int = 2) -> np.ndarray:
+    """The grouping that keeps together both the copies, `same`, and the user's `groups`.
+
+    If that would leave fewer than `least` groups, copies cannot be kept together, and are not.
+    """
+    n = len(same)
+    if groups is None:
+        return same if same.max() + 1 >= least else np.arange(n)
+    given = numbered(groups, n)
+    if given.max() + 1 < least:
+        raise ValueError(f"groups needs at least {least} different labels, but it has {given.max() + 1}.")
+    links = coo_array((np.ones(n), (given, n + same)), shape=(2 * n, 2 * n))
+    joined = pd.factorize(connected_components(links, directed=False)[1][given])[0]
+    return joined if joined.max() + 1 >= least else given
+
+
+def held_out_together(X: np.ndarray, groups: Any = None) -> np.ndarray:
+    """The same for the rows of X, for a score that has no meaning unless copies leave together."""
+    same = copies(X)
+    if not same.any():
+        raise ValueError("All rows of X are the same, so none can be held out. Give different rows.")
+    return together(same, groups)
+
+
+def members(groups: Any, n: int) -> list[np.ndarray]:
+    """The rows of each group that has several. With ``groups=None`` there are none."""
+    if groups is None:
+        return []
+    numbers = numbered(groups, n)
+    rows = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(numbers[rows])) + 1) if len(rows) else []
+
+
+def first_rows(grouping: np.ndarray) -> np.ndarray:
+    """The first row of each group."""
+    return np.unique(grouping, return_index=True)[1]
+
+
+def merge_copies(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """One row for each set of copies, their mean label, their number, and the variance of y among copies."""
+    group = together(copies(X))
+    sizes = np.bincount(group)
+    if len(sizes) == len(X):
+        return X.copy(), y, sizes, 0.0
+    table = pd.DataFrame(np.column_stack([X, y])).groupby(group).mean().to_numpy()
+    variance = ((y - table[group, -1]) ** 2).sum() / (len(y) - len(sizes))
+    differ = variance > (ROUNDING * y.std()) ** 2 and np.ptp(y) > 0
+    return table[:, :-1].copy(), table[:, -1].copy(), sizes, float(variance) if differ else 0.0
+
+
+def hold_out(grouping: np.ndarray, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of some random groups, and the rest. The first are at most this share of all, or one group."""
+    place = np.argsort(rng.permutation(grouping.max() + 1))[grouping]
+    order, ends = np.argsort(place, kind="stable"), np.cumsum(np.bincount(place))
+    size = int(share * len(grouping))
+    cut = size and ends[max(int((ends <= size).sum()) - 1, 0)]
+    return order[:cut], order[cut:]
+
+
+def for_early_stopping(same: np.ndarray, groups: Any) -> np.ndarray:
+    """`together`, unless there are so few distinct rows that a network cannot spare a tenth of them."""
+    return together(same, groups, least=20 if groups is None else 2)

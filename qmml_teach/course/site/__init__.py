@@ -1,0 +1,1 @@
+"""What is built from the course: the site, the printable book and the slides."""

@@ -1,0 +1,131 @@
+"""What the loops share: the data made ready once, their splits, and one fit and prediction."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from .._support.checks import require_count
+from .._support.groups import copies, numbered, together
+from .._support.structures import as_structures, same_geometry, snapshots
+from .metrics import error_rate, mae
+from .splits import Split, grouped_kfold, kfold
+
+Metric = Callable[[Any, Any], float]
+
+
+class Task:
+    """X, y and, if there are any, the groups."""
+
+    def __init__(self, X: Any, y: Any, groups: Any = None) -> None:
+        self.X, y = (list(snapshots(part)) if isinstance(part, Iterator) else part for part in (X, y))
+        check_consistent_length(self.X, y)
+        self.y = np.asarray(y)
+        if self.y.dtype == object and self.y.ndim == 1:  # a table's column of forces, or of plain values
+            self.y = np.array(self.y.tolist()) if not pd.isna(self.y).any() else self.y
+        self.groups = None if groups is None else numbered(groups, len(self.y))
+
+    def metric(self, model: Any, metric: Metric | None) -> Metric:
+        """The metric given, or else `error_rate` for classes and `mae` for numbers."""
+        if metric is None:
+            classes = isinstance(model, BaseEstimator) and is_classifier(model)
+            return error_rate if classes or self.y.dtype.kind in "US" else mae
+        if not callable(metric):
+            raise TypeError(f"metric must be a function, such as validation.mae, but it is {metric!r}.")
+        return metric
+
+    def splits(
+        self, splits: Any, rows: np.ndarray | None = None, random_state: int | None = 0
+    ) -> list[Split]:
+        """Checked splits of all the rows or of some, from a number of folds, a splitter or a list."""
+        X = self.X if rows is None else _safe_indexing(self.X, rows)
+        rows = np.arange(len(self.y)) if rows is None else rows
+        groups = None if self.groups is None else self.groups[rows]
+        if hasattr(splits, "get_n_splits"):
+            splits = splits.split(X, self.y[rows], groups)
+        elif not isinstance(splits, Iterable):
+            require_count("k", splits, least=2)
+            grouping = together(_copies(X), groups, least=splits)
+            alone = groups is None and grouping.max() + 1 == len(rows)
+            splits = (
+                kfold(len(rows), splits, random_state)
+                if alone
+                else grouped_kfold(grouping, splits, random_state)
+            )
+        pairs = [tuple(split) for split in splits]
+        if not pairs or any(len(pair) != 2 or np.ndim(pair[0]) != 1 for pair in pairs):
+            raise ValueError(
+                "splits must be a list of (training rows, held-out rows). Put a single split in [ ]."
+            )
+        checked = [(rows[train], rows[held_out]) for train, held_out in pairs]
+        for number, (train, held_out) in enumerate(checked):
+            if (shared := np.intersect1d(train, held_out)).size:
+                raise ValueError(
+                    f"Split {number} both trains on and holds out row {shared[0]}. Keep them apart."
+                )
+            if (
+                self.groups is not None
+                and (split := np.isin(self.groups[held_out], self.groups[train])).any()
+            ):
+                raise ValueError(
+                    f"Split {number} holds out row {held_out[split.argmax()]} and trains on others of its "
+                    "group. Use a number of folds, grouped_kfold, or a splitter such as GroupKFold."
+                )
+        return checked
+
+    def predictions(self, model: Any, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        """Fit a fresh copy of the model on some rows, and predict the others."""
+        if isinstance(model, type):
+            raise TypeError(f"model is the class itself. Make a model from it first: {model.__name__}().")
+        X_train, X_held_out = _safe_indexing(self.X, train), _safe_indexing(self.X, held_out)
+        if isinstance(model, BaseEstimator) and get_tags(model).input_tags.pairwise:
+            X_train, X_held_out = np.asarray(X_train)[:, train], np.asarray(X_held_out)[:, train]
+        fresh, options = clone(model, safe=False), {}
+        if self.groups is not None and np.ptp(self.groups[train]) and (name := _groups_parameter(model)):
+            options[name] = self.groups[train]
+        fresh.fit(X_train, self.y[train], **options)
+        forces = self.y.ndim == 3 and hasattr(fresh, "predict_forces")
+        return np.asarray(fresh.predict_forces(X_held_out) if forces else fresh.predict(X_held_out))
+
+    def error(self, model: Any, split: Split, metric: Metric) -> float:
+        """The error of those predictions."""
+        return metric(self.y[split[1]], self.predictions(model, *split))
+
+
+def _groups_parameter(model: Any) -> str | None:
+    """The name under which a model that tunes itself takes groups. In a pipeline that is the last step."""
+    if isinstance(model, Pipeline):
+        name, final = model.steps[-1]
+        return (inner := _groups_parameter(final)) and f"{name}__{inner}"
+    searches_by_group = "Group" in type(getattr(model, "cv", None)).__name__
+    return "groups" if searches_by_group or has_fit_parameter(model, "groups") else None
+
+
+def _copies(X: Any) -> np.ndarray:
+    """The grouping of equal rows, whether they hold numbers, text or structures."""
+    if hasattr(X, "tocsr") or getattr(X, "ndim", 1) > 2:
+        return np.arange(X.shape[0])
+    if isinstance(X, list | tuple) and not (
+        isinstance(X[0], list | tuple | np.ndarray) and np.ndim(X[0]) == 1
+    ):
+        X = pd.Series(list(X), dtype=object)
+    table = pd.DataFrame(X).infer_objects()
+    numbers = table.select_dtypes(["number", "bool"])
+    parts = [_column_copies(table.iloc[:, k]) for k, name in enumerate(table) if name not in numbers]
+    if numbers.size:
+        values = numbers.to_numpy(dtype=float, na_value=np.nan)
+        known = np.isfinite(values)
+        parts.append(copies(values if known.all() else np.hstack([np.where(known, values, 0), known])))
+    return pd.factorize(pd.Series(list(zip(*parts))))[0] if len(parts) > 1 else parts[0]
+
+
+def _column_copies(column: pd.Series) -> np.ndarray:
+    if hasattr(column.iloc[0], "positions") or hasattr(column.iloc[0], "sites"):
+        return same_geometry(as_structures(column))
+    plain = [value if np.isscalar(value) or value is None else id(value) for value in column]
+    return pd.factorize(pd.Series(plain, dtype=object), use_na_sentinel=False)[0]
