@@ -1,35 +1,12 @@
-"""Time and memory of the file readers: python benchmarks/readers.py
-
-The files repeat the rows of the band gaps and the molecules of QM7.
-"""
+"""Time and memory of the file readers, at two sizes: python benchmarks/readers.py"""
 
 import tempfile
-from collections.abc import Iterator
-from itertools import cycle, islice
 from pathlib import Path
 
-import numpy as np
 from measuring import Work, cost, print_growth
+from races.files import write_files
 
-from qmml_teach.datasets import load_band_gaps, load_qm7, read_structures, read_table
-
-
-def write_files(folder: Path, n: int) -> Iterator[Path]:
-    """A CSV file, a workbook and an xyz file, of n rows each."""
-    table = load_band_gaps().table.sample(n, replace=True, random_state=0).rename(columns={"gap": "y"})
-    # A trace of hydrogen makes the formulas all differ, since a repeated one is parsed only once.
-    table["formula"] += [f"H0.{k + 1:07}" for k in range(n)]
-    table["sample"], table["T"] = [f"sample {k}" for k in range(n)], np.linspace(4, 300, n).round(2)
-    table.to_csv(folder / "table.csv", index=False)
-    table.to_excel(folder / "table.xlsx", index=False)
-    qm7 = load_qm7()
-    frames = [
-        f"{len(atoms)}\ny={energy}\n"
-        + "".join(f"{s} {x:.6f} {y:.6f} {z:.6f}\n" for s, (x, y, z) in zip(atoms.symbols, atoms.positions))
-        for atoms, energy in zip(qm7.structures or [], qm7.table["energy"])
-    ]
-    (folder / "frames.xyz").write_text("".join(islice(cycle(frames), n)), encoding="utf-8")
-    return (folder / name for name in ("table.csv", "table.xlsx", "frames.xyz"))
+from qmml_teach.datasets import read_structures, read_table
 
 
 def prepare(path: Path) -> Work:

@@ -113,7 +113,7 @@ class VarianceSelector(_Selector):
         require_positive("min_variance", self.min_variance, or_zero=True)
         require_share("min_share", self.min_share)
         points = training_rows(self, X, least=2)
-        share = (points != np.median(points, axis=0)).mean(axis=0)
+        share = (points != np.median(points, axis=0)).mean(axis=0) if self.min_share else 0
         return self._keep((mean_and_std(points)[1] ** 2 > self.min_variance) & (share >= self.min_share))
 
 

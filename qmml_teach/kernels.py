@@ -158,6 +158,4 @@ def center(K: ArrayLike, K_train: ArrayLike | None = None) -> np.ndarray:
             f"Cannot centre a matrix of shape {K.shape} with a training matrix of shape {train.shape}. "
             "For test points call center(K_test, K_train), with one column per training point in both."
         )
-    centred = K - train.mean(axis=0)
-    centred -= centred.mean(axis=1)[:, None]  # these are K's row means, less the mean of the training matrix
-    return centred
+    return K - train.mean(axis=0) - K.mean(axis=1, keepdims=True) + train.mean()

@@ -123,7 +123,7 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, Model):
 
     @cached_property
     def _known(self) -> dict[str, Points]:
-        return {symbol: Points(atoms.X) for symbol, atoms in self.atoms_.items()}
+        return {symbol: Points(atoms.X, lasting=True) for symbol, atoms in self.atoms_.items()}
 
 
 def _by_element(structures: Sequence[Atoms], vectors: list[np.ndarray]) -> dict[str, _Element]:

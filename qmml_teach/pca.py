@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from . import kernels
 from ._support.checks import require_count
 from ._support.columns import centred, fix_signs
+from ._support.eigen import covariance_eigenpairs, leading_eigenpairs
 from ._support.estimator import Embedding, new_rows, training_rows, transformed_rows
-from ._support.linalg import covariance_eigenpairs, leading_eigenpairs, noise_floor
+from ._support.linalg import noise_floor
 from ._support.runtime import in_blocks, require_memory
 
 
@@ -113,10 +114,11 @@ class KernelPCA(Embedding):
         self.origin_ = X.mean(axis=0) if self.kernel == "linear" else np.zeros(X.shape[1])
         self.X_fit_, self.sigma_ = X - self.origin_, kernels.width(self.kernel, X, self.sigma)
         K = self._matrix(self.X_fit_)
-        g, U = leading_eigenpairs(kernels.center(K), self.n_components)
-        self.eigenvalues_ = np.where(g > 10 * noise_floor(K), g, 0.0)
+        self.kernel_means_, floor = K.mean(axis=0), 10 * noise_floor(K)
+        g, U = leading_eigenpairs(self._centred(K), self.n_components)
+        self.eigenvalues_ = np.where(g > floor, g, 0.0)
         self.dual_coef_ = fix_signs(U.T).T / np.sqrt(np.where(self.eigenvalues_ > 0, g, np.inf))
-        self.kernel_means_, self._n_features_out = K.mean(axis=0), self.n_components
+        self._n_features_out = self.n_components
         return self
 
     def fit_transform(self, X: ArrayLike, y: Any = None, **options: Any) -> np.ndarray:
@@ -128,8 +130,12 @@ class KernelPCA(Embedding):
         return in_blocks(self._scores, new_rows(self, X))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        K = self._matrix(X - self.origin_) - self.kernel_means_
-        return (K - K.mean(axis=1)[:, None]) @ self.dual_coef_
+        return self._centred(self._matrix(X - self.origin_)) @ self.dual_coef_
+
+    def _centred(self, K: np.ndarray) -> np.ndarray:
+        K -= self.kernel_means_
+        K -= K.mean(axis=1)[:, None]
+        return K
 
     def _matrix(self, X: np.ndarray) -> np.ndarray:
         return kernels.kernel_matrix(self.kernel, X, self.X_fit_, self.sigma_, self.degree, self.coef0)

@@ -68,8 +68,8 @@ class Bonds:
         if self._strangeness(x) > self.reach and (order := self._better_order(x)) is not None:
             raise ValueError(
                 f"{describe(index, self.molecule)} is unlike the training frames, but would be like them as "
-                f"atoms[{order.tolist()}]. A ForceField is for one molecule with its atoms in one order: reorder "
-                "them. If a group of atoms has turned, train on frames along the way."
+                f"atoms[{order.tolist()}]. A ForceField is for one molecule with its atoms in one order: "
+                "reorder them. If a group of atoms has turned, train on frames along the way."
             )
 
     def _better_order(self, x: np.ndarray) -> np.ndarray | None:

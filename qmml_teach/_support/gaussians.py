@@ -1,5 +1,7 @@
 """Sums of Gaussians, for densities and mixtures: safe from underflow, and in pieces that fit in the cache."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -73,11 +75,18 @@ def mahalanobis(X: np.ndarray, mu: np.ndarray, Sigma: np.ndarray) -> np.ndarray:
     """``(x - mu) @ np.linalg.inv(Sigma) @ (x - mu)`` for each row x. A diagonal Sigma may be a vector."""
     whiten = Sigma[:, None] ** -0.5 if Sigma.ndim == 1 else np.linalg.inv(np.linalg.cholesky(Sigma))
     squared = np.empty(len(X))
-    for rows in blocks(len(X), BLOCK):
-        D = (X[rows] - mu).T
-        D = whiten * D if Sigma.ndim == 1 else whiten @ D
-        np.einsum("ai,ai->i", D, D, out=squared[rows])
+    for rows, D, spare in _deviations(X, mu):
+        (np.multiply if Sigma.ndim == 1 else np.matmul)(whiten, D, out=spare)
+        np.einsum("ai,ai->i", spare, spare, out=squared[rows])
     return squared
+
+
+def _deviations(X: np.ndarray, mu: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """``(X[rows] - mu).T`` for one block after another, and room for as much again. Fresh memory is slow."""
+    room = np.empty((2, X.shape[1], min(len(X), BLOCK)))
+    for rows in blocks(len(X), BLOCK):
+        D, spare = room[:, :, : rows.stop - rows.start]
+        yield rows, np.subtract(X[rows].T, mu[:, None], out=D), spare
 
 
 def log_det(Sigma: np.ndarray) -> float:
@@ -88,9 +97,9 @@ def log_det(Sigma: np.ndarray) -> float:
 def scatter(X: np.ndarray, mu: np.ndarray, weights: np.ndarray, diagonal: bool = False) -> np.ndarray:
     """``sum(w * np.outer(x - mu, x - mu) for w, x in zip(weights, X))``, or only its diagonal."""
     total = np.zeros(len(mu) if diagonal else (len(mu), len(mu)))
-    for rows in blocks(len(X), BLOCK):
-        D = (X[rows] - mu).T
-        total += D**2 @ weights[rows] if diagonal else (D * weights[rows]) @ D.T
+    for rows, D, spare in _deviations(X, mu):
+        np.multiply(D, weights[rows], out=spare)
+        total += np.einsum("ai,ai->a", spare, D) if diagonal else spare @ D.T
     return total
 
 

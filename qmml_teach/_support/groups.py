@@ -29,13 +29,16 @@ def copies(X: np.ndarray) -> np.ndarray:
     low, high = X.min(axis=0), X.max(axis=0)
     if np.array_equal(low, high):
         return np.zeros(len(X), dtype=int)
-    scaled = (X - low) / np.maximum(high - low, 1e-6 * (high - low).max())  # a column of noise stays small
+    scaled = X - low
+    scaled /= np.maximum(high - low, 1e-6 * (high - low).max())  # a column of noise stays small
     sample = sample_of(scaled, 150)
     apart = Points(sample).squared_to(sample)
     radius = ROUNDING * np.sqrt(np.median(apart[apart > 0]))
+    if (grouping := within(scaled, radius)).max() + 1 == len(X):
+        return grouping
     D = Points(scaled).squared_to(sample[:: 1 + len(sample) // 25])
     spacing = np.sqrt(np.median(np.where(radius**2 < D, D, np.inf).min(axis=1)))
-    return within(scaled, min(radius, spacing / 50))
+    return grouping if radius < spacing / 50 else within(scaled, spacing / 50)
 
 
 def within(X: np.ndarray, radius: float) -> np.ndarray:

@@ -52,7 +52,11 @@ def unit_for(value: float) -> str | None:
 def stretch(atoms: Atoms) -> float:
     """The median stretch of the atoms, or 1 if the structure has a bond or says nothing about its unit."""
     periodic = atoms.cell.array[atoms.pbc]
-    if len(atoms) < (1 if len(periodic) else 3) or atoms.numbers.max() == 1 or RARE_GASES & set(atoms.numbers):
+    if (
+        len(atoms) < (1 if len(periodic) else 3)
+        or atoms.numbers.max() == 1
+        or RARE_GASES & set(atoms.numbers)
+    ):
         return 1.0
     if len(periodic) and not (np.isfinite(periodic).all() and np.linalg.det(periodic @ periodic.T) > 0):
         return 1.0  # the search for neighbours names this fault

@@ -1,12 +1,11 @@
-"""Linear algebra: each routine gives what its docstring's plain expression does, sooner or more precisely."""
+"""Linear systems: each routine gives what its docstring's plain expression does, sooner or more precisely."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError, cho_solve, cholesky, lstsq, solve_triangular
-from scipy.linalg.blas import dgemv, dsymv
-from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from .columns import EPSILON
+from .runtime import alone_if_small
 
 
 def noise_floor(K: np.ndarray) -> float:
@@ -21,7 +20,8 @@ class Inverse:
         floor = noise_floor(K)
         K[np.diag_indices_from(K)] += lam
         try:
-            self.L = cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)  # K, in LAPACK's order
+            with alone_if_small(K):  # K.T is K, in LAPACK's order
+                self.L = cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
             if self.L.diagonal().min() ** 2 > floor:
                 return
         except LinAlgError:
@@ -39,7 +39,9 @@ class Inverse:
 
 def quadratic_forms(L: np.ndarray, k: np.ndarray) -> np.ndarray:
     """``k' inv(L L') k`` for each row of k."""
-    return (solve_triangular(L, k.T, lower=True, check_finite=False) ** 2).sum(axis=0)
+    with alone_if_small(L):
+        v = solve_triangular(L, k.T, lower=True, check_finite=False)
+    return np.einsum("ij,ij->j", v, v)
 
 
 class Inverses:
@@ -119,50 +121,9 @@ def boosts(X: np.ndarray) -> np.ndarray:
     return np.maximum(1, 1e-4 * size.max() / np.where(size > 0, size, np.inf))
 
 
-def leading_eigenpairs(A: np.ndarray, m: int) -> tuple[np.ndarray, np.ndarray]:
-    """The last m eigenvalues and eigenvectors (columns) of ``np.linalg.eigh(A)``, the largest first."""
-    if len(A) > 200 + 20 * m and (found := _lanczos(A, m)):
-        return found
-    e, V = np.linalg.eigh(A)  # all of them: asked for a few of many equal eigenvalues, LAPACK may give none
-    return e[::-1][:m], V[:, ::-1][:, :m]
-
-
-def _lanczos(A: np.ndarray, m: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """Lanczos' method can miss one of two equal eigenvalues, so a second run looks at what the first left."""
-    starts = np.random.default_rng(0).normal(size=(2, len(A)))
-    A = A if A.flags.f_contiguous else A.T
-
-    def largest(k: int, start: np.ndarray, found: np.ndarray | None = None, **options: float) -> tuple:
-        def times(v: np.ndarray) -> np.ndarray:
-            w = dsymv(1 / scale, A, v)  # ARPACK's own BLAS, with which NumPy's threads would compete
-            return w if found is None else w - dgemv(1.0, found, dgemv(1.0, found, w, trans=1))
-
-        return eigsh(LinearOperator(A.shape, times, dtype=float), k, which="LA", v0=start, **options)
-
-    scale = np.abs(A.diagonal()).max() or 1.0  # ARPACK's tolerance is absolute for tiny eigenvalues
-    try:
-        e, V = largest(m, starts[0], maxiter=50)
-        (following,), _ = largest(1, starts[1], np.asfortranarray(V), maxiter=50, tol=0.01, ncv=8)
-    except ArpackError:
-        return None
-    return (scale * e[::-1], V[:, ::-1]) if following <= e[0] + 1e-12 * e[-1] else None
-
-
-def covariance_eigenpairs(X: np.ndarray, m: int) -> tuple[np.ndarray, np.ndarray]:
-    """The m largest eigenvalues of ``X.T @ X / (n - 1)``, and their eigenvectors as rows.
-
-    That product loses the eigenvalues far below the first. If any is wanted, the SVD of X gives them.
-    """
-    tall = len(X) >= X.shape[1]
-    e, V = leading_eigenpairs(X.T @ X if tall else X @ X.T, m)
-    if e[-1] > 1e-3 * e[0]:
-        return e / (len(X) - 1), V.T if tall else V.T @ X / np.sqrt(e)[:, None]
-    _, s, Vt = np.linalg.svd(np.linalg.qr(X, mode="r") if tall else X, full_matrices=False)
-    return s[:m] ** 2 / (len(X) - 1), Vt[:m]
-
-
 def solve_singular(A: np.ndarray, c: np.ndarray) -> np.ndarray:
     """``np.linalg.lstsq(A, c)[0]``, for a symmetric A whose diagonal spans many decades."""
     scale = np.sqrt(np.where(A.diagonal() > 0, A.diagonal(), 1))
-    w = lstsq(A / np.outer(scale, scale), (c.T / scale).T, cond=1e-13, lapack_driver="gelsy")[0]
+    with alone_if_small(A):
+        w = lstsq(A / np.outer(scale, scale), (c.T / scale).T, cond=1e-13, lapack_driver="gelsy")[0]
     return (w.T / scale).T

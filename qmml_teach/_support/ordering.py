@@ -24,6 +24,12 @@ def sort_by_row_norm(M: np.ndarray) -> np.ndarray:
     return M
 
 
+def eigenvalues_by_size(M: np.ndarray) -> np.ndarray:
+    """The eigenvalues of each matrix of a stack, by falling absolute value."""
+    values = np.linalg.eigvalsh(M)
+    return np.take_along_axis(values, np.argsort(-np.abs(values), axis=1), axis=1)
+
+
 def _reordered(M: np.ndarray, order: np.ndarray) -> np.ndarray:
     return M[np.arange(len(M))[:, None, None], order[:, :, None], order[:, None, :]]
 

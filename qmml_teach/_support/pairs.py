@@ -24,6 +24,10 @@ def sum_by(slots: np.ndarray, n_slots: int, weights: np.ndarray, rows: np.ndarra
     >>> sum_by(np.array([1, 1]), 2, np.array([1.0, 10.0]), np.array([[2.0], [3.0]])).ravel()
     array([ 0., 32.])
     """
+    if rows.size < 20_000:  # for one small molecule, setting up a sparse matrix would take longest
+        places = slots[:, None] * rows.shape[1] + np.arange(rows.shape[1])
+        sums = np.bincount(places.ravel(), (weights[:, None] * rows).ravel(), n_slots * rows.shape[1])
+        return sums.reshape(n_slots, -1).astype(float, copy=False)
     return coo_array((weights, (slots, np.arange(len(slots)))), shape=(n_slots, len(slots))) @ rows
 
 

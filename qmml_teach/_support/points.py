@@ -23,10 +23,10 @@ Tile = Callable[[slice, slice], np.ndarray]
 
 
 class Points:
-    """The rows of X, made ready for many questions about distances."""
+    """The rows of X, ready for questions about distances. If `lasting`, for very many small ones."""
 
-    def __init__(self, X: np.ndarray) -> None:
-        self.X = X
+    def __init__(self, X: np.ndarray, lasting: bool = False) -> None:
+        self.X, self.by_columns = X, lasting or X.shape[1] <= FEW
 
     @cached_property
     def origin(self) -> np.ndarray:
@@ -36,7 +36,7 @@ class Points:
     def padded(self) -> np.ndarray:
         """The rows about their mean, where an offset costs no digits, and then a column of ones."""
         n, d = self.X.shape
-        padded = np.empty((n, d + 1), order="F" if d <= FEW else "C")
+        padded = np.empty((n, d + 1), order="F" if self.by_columns else "C")
         np.subtract(self.X, self.origin, out=padded[:, :-1])
         padded[:, -1] = 1
         return padded
@@ -54,12 +54,12 @@ class Points:
         lengths = self.lengths if Z is X else np.einsum("ij,ij->i", shifted, shifted)
 
         def tile(i: slice, j: slice) -> np.ndarray:
-            sums = lengths[i, None] + self.lengths[j]
-            D = shifted[i] @ self.padded[j, :-1].T
-            D *= -2
-            D += sums
-            sums *= 1e-4
-            cancelled = sums >= D
+            A, B = np.column_stack([-2 * shifted[i], lengths[i]]), self.padded[j]
+            D = (
+                A @ B.T if len(A) > 32 else np.ascontiguousarray((B @ A.T).T)
+            )  # BLAS likes the long side first
+            D += self.lengths[j]
+            cancelled = 2e-4 * self.lengths[j] >= D  # if z is that near to x, its length is the same
             count = np.count_nonzero(cancelled)
             if count > D.size // 32:
                 return cdist(Z[i], X[j], "sqeuclidean")

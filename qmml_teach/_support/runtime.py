@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 import psutil
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 T = TypeVar("T")
@@ -46,6 +47,16 @@ def in_threads(function: Callable[[T], R], items: Sequence[T], most: int | None 
         return [function(item) for item in items]
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(function, items))
+
+
+def alone_if_small(A: np.ndarray) -> AbstractContextManager[Any]:
+    """One thread for SciPy's work on a small matrix. Its threads would wait for NumPy's, which spin on."""
+    return _blas().limit(limits=1) if 64 < len(A) < 800 else nullcontext()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from ase.units import Bohr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from .._support.checks import require_choice, require_count
-from .._support.ordering import sort_by_row_norm
+from .._support.ordering import eigenvalues_by_size, sort_by_row_norm
 from .._support.representation import Representation
 from .._support.structures import (
     CLOSEST,
@@ -116,8 +116,7 @@ class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
 
     def _vectors(self, M: np.ndarray) -> np.ndarray:
         if self.form == "eigenvalues":
-            values = np.linalg.eigvalsh(M)
-            return np.take_along_axis(values, np.argsort(-np.abs(values), axis=1), axis=1)
+            return eigenvalues_by_size(M)
         if self.form == "sorted":
             M = sort_by_row_norm(M)
         rows, columns = np.tril_indices(M.shape[1])

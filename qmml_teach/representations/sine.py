@@ -9,6 +9,7 @@ from ase.units import Bohr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from .._support.checks import require_count
+from .._support.ordering import eigenvalues_by_size
 from .._support.representation import Representation
 from .._support.runtime import require_memory
 from .._support.structures import (
@@ -16,6 +17,7 @@ from .._support.structures import (
     as_structures,
     describe,
     elements_of,
+    for_each_size,
     overlap_error,
     require_elements,
 )
@@ -31,26 +33,36 @@ def sine_matrix(atoms: Any) -> np.ndarray:
     array([[0.5 , 0.25],
            [0.25, 0.5 ]])
     """
-    return _matrix(0, _as_crystals([atoms])[0])
+    return _stack(_as_crystals([atoms]), np.array([0]))[0]
 
 
-def _matrix(index: int, atoms: Atoms) -> np.ndarray:
-    require_memory(len(atoms), len(atoms), copies=12)
-    cell, Z = atoms.cell.array, atoms.numbers.astype(float)
-    s = atoms.positions @ np.linalg.inv(cell)
-    shift = s[:, None] - s
-    apart = np.linalg.norm((shift - shift.round()) @ cell, axis=2) + np.eye(len(Z))
-    if apart.min() < CLOSEST:
-        raise overlap_error(index, atoms, *np.argwhere(apart < CLOSEST)[0])
-    distance = np.linalg.norm(np.sin(np.pi * shift) ** 2 @ cell, axis=2) / Bohr
-    np.fill_diagonal(distance, np.inf)
-    return np.outer(Z, Z) / distance + np.diag(0.5 * Z**2.4)
+def _stack(crystals: Sequence[Atoms], chosen: np.ndarray) -> np.ndarray:
+    """The matrices of the chosen crystals, which all have n atoms, as one array (len(chosen), n, n)."""
+    Z = np.array([crystals[k].numbers for k in chosen], dtype=float)
+    cells = np.array([crystals[k].cell.array for k in chosen])
+    count, n = Z.shape
+    require_memory(n, n, copies=12)
+    s = np.array([crystals[k].positions for k in chosen]) @ np.linalg.inv(cells)
+    shift = (s[:, :, None] - s[:, None]).reshape(count, n * n, 3)
+
+    def length(fractions: np.ndarray) -> np.ndarray:
+        vectors = fractions @ cells
+        lengths = np.sqrt(np.einsum("cpx,cpx->cp", vectors, vectors))
+        lengths[:, :: n + 1] = np.inf  # from an atom to itself
+        return lengths.reshape(count, n, n)
+
+    for k, i, j in np.argwhere(length(shift - shift.round()) < CLOSEST)[:1]:
+        raise overlap_error(chosen[k], crystals[chosen[k]], i, j)
+    M = Z[:, :, None] * Z[:, None] / (length(np.sin(np.pi * shift) ** 2) / Bohr)
+    M[:, range(n), range(n)] = 0.5 * Z**2.4
+    return M
 
 
 def _as_crystals(structures: Iterable[Any]) -> list[Atoms]:
     crystals = as_structures(structures)
+    volumes = np.abs(np.linalg.det(np.nan_to_num([atoms.cell.array for atoms in crystals])))
     for index, atoms in enumerate(crystals):
-        if not (atoms.pbc.all() and abs(np.linalg.det(np.nan_to_num(atoms.cell.array))) > CLOSEST**3):
+        if not (all(atoms.pbc.tolist()) and volumes[index] > CLOSEST**3):
             raise ValueError(
                 f"{describe(index, atoms)} needs a cell that is periodic in three directions. For a "
                 "molecule use CoulombMatrix; for a surface or a wire, ManyBodyHistogram."
@@ -103,7 +115,10 @@ class SineMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
                 f"Fit again with SineMatrix(size={len(largest)}), and retrain the model."
             )
         X = np.zeros((len(crystals), self.size_))
-        for index, atoms in enumerate(crystals):
-            values = np.linalg.eigvalsh(_matrix(index, atoms))
-            X[index, : len(atoms)] = values[np.argsort(-np.abs(values))]
+
+        def fill(rows: np.ndarray) -> None:
+            values = eigenvalues_by_size(_stack(crystals, rows))
+            X[rows, : values.shape[1]] = values
+
+        for_each_size(fill, crystals)
         return X

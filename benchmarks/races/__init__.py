@@ -1,0 +1,1 @@
+"""The races that speed.py runs."""
