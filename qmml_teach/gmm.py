@@ -64,7 +64,8 @@ def e_step(X: np.ndarray, mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
     >>> e_step(np.zeros((1, 1)), pair)[0]
     array([[0.75, 0.25]])
     """
-    log_joint = np.array([np.log(pi) + log_normal(X, mu, Sigma) for pi, mu, Sigma in zip(*mixture)])
+    components = zip(mixture.weights, mixture.means, mixture.covariances)
+    log_joint = np.array([np.log(pi) + log_normal(X, mu, Sigma) for pi, mu, Sigma in components])
     q, log_p = shares_and_log_sum(log_joint)
     return q, log_p
 
@@ -118,8 +119,7 @@ class GaussianMixture(DensityMixin, Model):
     covariance_type : "full" or "diag"
         With "diag", each Gaussian keeps its axes parallel to the columns.
     n_init : int
-        The number of starts, each from the clusters that one run of k-means finds in the standardised
-        columns.
+        The number of starts, each from one run of k-means on columns that are scaled to have no unit.
     max_iter, tol
         Stop after this many steps, or when the mean log-likelihood changes by less than `tol`.
     variance_floor : float

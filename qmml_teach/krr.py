@@ -187,9 +187,8 @@ class KernelRidgeCV(_KernelModel):
         for K in matrices:
             default = (K.diagonal().mean() or 1.0) * 10.0 ** np.arange(-11, 2)
             self.lams_ = as_grid("lams", self.lams, default, or_zero=True)
-            errors.append(
-                [np.abs(e).mean() for e in loo_residuals(K, y, self.lams_, self.fit_intercept, groups)]
-            )
+            residuals = loo_residuals(K, y, self.lams_, self.fit_intercept, groups)
+            errors.append([np.abs(e).mean() for e in residuals])
         self.loo_errors_ = np.array(errors)
         if np.isinf(self.loo_errors_).all():
             raise ValueError(f"K + lam I is singular for every lam in {self.lams_}. Add larger ones to lams.")

@@ -42,7 +42,7 @@ def require_one_kind(structures: Sequence[Atoms], kinds: list[str], way_out: str
 def require_seen_kind(structures: Sequence[Atoms], kinds: list[str], seen: Any, way_out: str) -> None:
     """Raise if a structure is of a kind that is not among those `seen` in training."""
     for index, kind in enumerate(kinds):
-        if kind != "boxed" and kind not in seen and not (kind == "not periodic" and "boxed" in seen):
+        if kind not in seen:
             trained = "molecules" if kind == "periodic" else "crystals"
             raise ValueError(
                 f"{describe(index, structures[index])} is {kind}, and the representation was fitted on "

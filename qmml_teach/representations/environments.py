@@ -53,8 +53,9 @@ class AtomicEnvironments(Representation):
     elements : list of str, optional
         The elements that a structure may hold. By default, those seen by `fit`.
     mixed : bool
-        Take both molecules and crystals. By default that is refused, since a crystal that has lost its cell
-        looks like a molecule. A molecule in a box that keeps its images beyond the cutoff goes with either.
+        Train on molecules and crystals together, or describe molecules after training on crystals alone. By
+        default both are refused, since a crystal that has lost its cell looks like a molecule. A molecule in
+        a box that keeps its images beyond the cutoff goes with either.
 
     Examples
     --------
@@ -121,8 +122,8 @@ class AtomicEnvironments(Representation):
     def transform(self, structures: Iterable[Any]) -> list[np.ndarray]:
         """One array of shape (atoms, ``n_features_``) for each structure, with its atoms in their order."""
         structures = self._new_structures(structures)
-        if not self.mixed:
-            require_seen_kind(structures, kinds_of(structures, self.cutoff), self.trained_on_, WAY_OUT)
+        if not self.mixed and self.trained_on_ == ["periodic"]:
+            require_seen_kind(structures, kinds_of(structures), self.trained_on_, WAY_OUT)
         require_elements(structures, self.elements_)
         require_memory(sum(map(len, structures)), self.n_features_)
         numbers = [atomic_numbers[symbol] for symbol in self.elements_]
