@@ -97,7 +97,7 @@ def em_steps(
     """
     X = by_columns(X)  # the same numbers, in the order that is quickest to read
     floor = variance_floor * variances(X)
-    diagonal = mixture.covariances.ndim == 2
+    diagonal = mixture.covariances.ndim == 2  # of shape (k, d), and not (k, d, d)
     previous = -np.inf
     for _ in range(max_iter + 1):
         q, log_p = e_step(X, mixture)
@@ -168,11 +168,12 @@ class GaussianMixture(DensityMixin, Model):
         require_positive("variance_floor", self.variance_floor)
         require_choice("covariance_type", self.covariance_type, ["full", "diag"])
         X = training_rows(self, X)
-        runs = [em_steps(X, start, self.variance_floor, self.max_iter, self.tol) for start in self._starts(X)]
-        ends = [last(steps) for steps in runs]
-        self.n_iter_, best = ends[first_least([-step.log_likelihood for _, step in ends], within=1e-7)]
-        self.weights_, self.means_, self.covariances_ = best.mixture
-        self.log_likelihood_ = best.log_likelihood
+        settings = self.variance_floor, self.max_iter, self.tol
+        ends = [last(em_steps(X, start, *settings)) for start in self._starts(X)]
+        best = first_least([-step.log_likelihood for _, step in ends], within=1e-7)  # the most likely run
+        self.n_iter_, step = ends[best]
+        self.weights_, self.means_, self.covariances_ = step.mixture
+        self.log_likelihood_ = step.log_likelihood
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

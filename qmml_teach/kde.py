@@ -75,7 +75,7 @@ def held_out_bandwidth(X: np.ndarray, groups: ArrayLike | None = None) -> float:
     def loss(t: float) -> float:  # h = scott e^t is always positive, and t has no unit
         return -_held_out(X, scott * np.exp(t), every, group).mean()
 
-    best = minimize_scalar(loss, bounds=(-20, 5), options={"xatol": 0.01})
+    best = minimize_scalar(loss, bounds=(-20, 5), options={"xatol": 0.01})  # 2e-9 to 150 times Scott's
     return float(scott * np.exp(best.x))
 
 
@@ -101,7 +101,8 @@ class KernelDensity(DensityMixin, Model):
 
     def fit(self, X: ArrayLike, y: Any = None, groups: ArrayLike | None = None) -> Self:
         """Store X, of shape (n, d), and settle the bandwidth. `groups` is for "held-out"."""
-        self.X_fit_ = training_rows(self, X, least=2 if isinstance(self.bandwidth, str) else 1).copy()
+        least = 2 if isinstance(self.bandwidth, str) else 1  # a rule needs two points to see a spread
+        self.X_fit_ = training_rows(self, X, least).copy()
         if self.bandwidth == "scott":
             self.bandwidth_ = scott_bandwidth(self.X_fit_)
         elif self.bandwidth == "held-out":

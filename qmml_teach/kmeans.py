@@ -68,7 +68,7 @@ def kmeans_plus_plus(X: np.ndarray, k: int, rng: np.random.Generator, trials: in
     return X[chosen]
 
 
-class KMeans(ClusterMixin, Model):
+class KMeans(ClusterMixin, Model):  # scikit-learn's ClusterMixin supplies fit_predict
     """Minimise ``J = sum_i min_j |x_i - mu_j|^2`` by `lloyd_steps`, keeping the best of several starts.
 
     Parameters
@@ -114,8 +114,9 @@ class KMeans(ClusterMixin, Model):
         require_counts(n_clusters=self.n_clusters, n_init=self.n_init, max_iter=self.max_iter)
         X = training_rows(self, X)
         ends = [last(lloyd_steps(X, centers, self.max_iter)) for centers in self._starts(X)]
-        self.n_iter_, best = ends[first_least([step.inertia for _, step in ends])]
-        self.cluster_centers_, self.labels_, self.inertia_ = best
+        best = first_least([step.inertia for _, step in ends])
+        self.n_iter_, step = ends[best]
+        self.cluster_centers_, self.labels_, self.inertia_ = step
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -131,7 +132,7 @@ class KMeans(ClusterMixin, Model):
     def _starts(self, X: np.ndarray) -> list[np.ndarray]:
         k = self.n_clusters
         if self.init is not None:
-            return [as_centers(like_rows(self, self.init), k, X)]
+            return [as_centers(like_rows(self, self.init), k, X)]  # in X's columns, and of the right shape
         rng = np.random.default_rng(self.random_state)
         trials = 2 + int(2 * np.log(k))  # the more clusters there are, the easier it is to miss one
         return [kmeans_plus_plus(X, k, rng, trials) for _ in range(self.n_init)]

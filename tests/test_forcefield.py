@@ -167,3 +167,41 @@ def test_bad_input_is_refused(ammonia):
         ForceField().predict(frames)
     with pytest.raises(MemoryError, match="fewer frames"):
         ForceField().fit([molecule("C60")] * 5000, np.zeros((5000, 60, 3)))
+
+
+@pytest.fixture(scope="module")
+def aspirin():
+    train, test = load_aspirin().split(30)
+    return train.structures, np.stack(train.table["forces"]), train.table["energy"], test.structures[:10]
+
+
+def test_labels_that_contradict_each_other_are_refused(aspirin):
+    frames, forces, energies, _ = aspirin
+    with pytest.raises(ValueError, match="gradients"):
+        ForceField().fit(frames, -forces, energies)
+    with pytest.raises(ValueError, match="units differ"):
+        ForceField().fit(frames, forces, energies / 23.06)
+    frames, forces, energies = rattled("H2O", 30)
+    with pytest.raises(ValueError, match="vary 1.89 times"):
+        ForceField().fit(frames, forces * units.Bohr, energies)
+    assert (
+        ForceField(lam=100).fit(frames, forces, energies).intercept_ > 0
+    )  # a poor model is no contradiction
+
+
+def test_renumbered_atoms_are_refused(aspirin):
+    frames, forces, energies, new = aspirin
+    model, order = ForceField().fit(frames, forces, energies), [1, 0, *range(2, 21)]
+    with pytest.raises(ValueError, match="Structure 1 .* not bonded like the training frames"):
+        model.predict([new[0], new[1][order]])
+    with pytest.raises(ValueError, match="Structure 29 .* not bonded like structure 0"):
+        ForceField().fit([*frames[:29], frames[29][order]], forces)
+    with pytest.raises(ValueError, match="bohr"):
+        model.predict([Atoms(new[0].numbers, new[0].positions / units.Bohr)])
+
+
+def test_swapped_atoms_with_the_same_bonds_are_refused_with_the_right_order():
+    frames, forces, _ = rattled("C3H6_Cs", 21)  # the two hydrogen atoms of propene's CH2 are not alike
+    order = [0, 1, 3, 2, 4, 5, 6, 7, 8]
+    with pytest.raises(ValueError, match=r"atoms\[\[0, 1, 3, 2, 4, 5, 6, 7, 8\]\]"):
+        ForceField().fit(frames[:20], forces[:20]).predict([frames[20][order]])

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import mixture
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from qmml_teach import GaussianMixture
@@ -120,3 +121,16 @@ def test_bic_finds_the_three_components():
 def test_bad_parameters_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         GaussianMixture(**bad).fit(X)
+
+
+@both
+@pytest.mark.parametrize("seed", range(4))
+def test_a_column_in_another_unit_gives_the_same_mixture(kind, seed):
+    draw = np.random.default_rng(seed)
+    truth = draw.integers(3, size=450)
+    points = draw.normal(size=(450, 3)) + np.outer(truth, [8, 0, 0])  # one column tells them apart
+    plain = GaussianMixture(3, kind).fit(points)
+    assert adjusted_rand_score(truth, plain.predict(points)) > 0.98
+    for units in [1, 1000, 1], [1e-3, 1, 1]:
+        other = GaussianMixture(3, kind).fit(points * units)
+        assert_allclose(other.means_ / units, plain.means_, atol=1e-6)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -79,3 +80,10 @@ def test_stopping_early_warns():
 def test_bad_parameters_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         KMeans(**bad).fit(X)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_clusters_are_found_as_well_as_by_scikit_learn(seed):
+    points, _ = make_blobs(1500, 2 + seed, centers=50, center_box=(-50, 50), random_state=seed)
+    theirs = cluster.KMeans(50, n_init=10, random_state=0).fit(points)
+    assert KMeans(50).fit(points).inertia_ < 1.05 * theirs.inertia_

@@ -190,3 +190,19 @@ def test_a_subset_holds_the_rows_that_were_meant():
         part = data.subset(rows)
         assert part.table["energy"].tolist() == ENERGIES[meant].tolist()
         assert part.structures == [MOLECULES[i] for i in meant]
+
+
+@each("model", q.features.Standardizer(), q.PCA(), q.features.VarianceSelector())
+def test_columns_are_matched_by_name_on_the_way_back(model):
+    table = clone(model).set_output(transform="pandas").fit(TABLE)
+    there = table.transform(TABLE)
+    assert_allclose(table.inverse_transform(there[there.columns[::-1]]), X, atol=1e-9)
+    with pytest.raises(ValueError, match="must have"):
+        table.inverse_transform(there.rename(columns={there.columns[0]: "other"}))
+
+
+def test_centres_and_predictions_are_matched_by_name():
+    some, turned = TABLE.iloc[:3], TABLE.iloc[:3, ::-1]
+    assert_allclose(q.GaussianBasis(turned).fit(TABLE).centers_, some)
+    assert q.KMeans(3, init=turned).fit(TABLE).inertia_ == q.KMeans(3, init=some).fit(TABLE).inertia_
+    assert validation.mae(some, turned) == 0

@@ -59,9 +59,25 @@ def test_the_methods_load_nothing_heavy():
 def test_no_method_imports_the_data_or_the_course():
     for path in PACKAGE.rglob("*.py"):
         if path.relative_to(PACKAGE).parts[0] not in ("datasets", "course"):
-            imports = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.ImportFrom)]
-            words = {w for n in imports for w in [*(n.module or "").split("."), *(a.name for a in n.names)]}
-            assert not {"datasets", "course", "pyscf"} & words, path.name
+            assert not {"datasets", "course", "pyscf"} & imported(path), path.name
+
+
+def imported(path):
+    """Every word in the file's import statements."""
+    nodes = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.Import | ast.ImportFrom)]
+    names = [name for n in nodes for name in [getattr(n, "module", "") or "", *(a.name for a in n.names)]]
+    return {word for name in names for word in name.split(".")}
+
+
+def test_only_the_runtime_touches_threads_memory_and_bars():
+    machinery = {"threading", "ThreadPoolExecutor", "threadpoolctl", "cpu_count", "psutil", "tqdm"}
+    assert [path.name for path in PACKAGE.rglob("*.py") if machinery & imported(path)] == ["runtime.py"]
+
+
+def test_the_machinery_imports_nothing_above_it():
+    for path in (PACKAGE / "_support").glob("*.py"):
+        nodes = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.ImportFrom)]
+        assert all(n.level < 2 for n in nodes) and "qmml_teach" not in imported(path), path.name
 
 
 def test_the_data_are_small_and_hold_no_pickle():

@@ -70,10 +70,12 @@ def labels_are_per_atom(structures: Sequence[Atoms], y: Any) -> bool | None:
     if np.ptp(N) == 0 or not Y.size or not np.isfinite(Y).all():
         return None
     weights, _, rank, _ = np.linalg.lstsq(counts / N, both := np.hstack([Y, Y / N]))
-    left = np.linalg.norm(both - counts / N @ weights, axis=0) + 1e-9 * np.linalg.norm(both, axis=0) + 1e-300
+    left = np.abs(both - counts / N @ weights).sum(axis=0) + 1e-9 * np.abs(both).sum(axis=0) + 1e-300
     as_it_is, divided = np.split(np.log(left), 2)
     gain = divided + np.log(N).mean() - as_it_is  # in log-likelihood, for each structure
-    clear = (np.abs(gain) > np.log(1.5)) & (np.abs(gain) * (len(N) - rank) > 6)
+    clear = (np.abs(gain) > np.log(1.5)) & (np.abs(gain) * (len(N) - rank) > 6 + rank / 4)
+    unexplained = left / (np.abs(both).sum(axis=0) + 1e-300) * len(N) / max(len(N) - rank, 1)
+    clear &= np.where(gain > 0, *np.split(unexplained, 2)) < 0.6  # or the spread alone would decide
     if (clear & (gain < 0)).any():
         return False
     return True if clear.all() else None

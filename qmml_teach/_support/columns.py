@@ -31,9 +31,10 @@ def variances(X: np.ndarray) -> np.ndarray:
 
 
 def occupied_widths(X: np.ndarray) -> np.ndarray:
-    """How much of its axis each column fills, in its own unit. Gaps between groups of values count little.
+    """Each column's width: nearly four standard deviations for one hump, and about one for groups far apart.
 
-    It is the geometric mean of one over the density, taken from the spacing of the sorted values.
+    It is the geometric mean of one over the density, which is taken from the spacing of the sorted values and
+    is not allowed below the standard deviation.
     """
     std, step = np.sqrt(variances(X)), int(np.sqrt(len(X)))
     ordered = np.sort(X, axis=0)

@@ -73,19 +73,20 @@ class Bonds:
             )
 
     def _better_order(self, x: np.ndarray) -> np.ndarray | None:
-        """Swap like atoms for as long as that makes x less strange. None unless it ends up ordinary."""
+        """Swap like atoms until x is ordinary. None if no swap makes it less strange before then."""
         given, mean, weights = map(squareform, (x, self.mean, self.weights))
         Z = self.molecule.numbers
         order = np.arange(len(Z))
         for _ in Z:
             M = given[np.ix_(order, order)]
+            if self._strangeness(squareform(M)) < min(self.reach, self._strangeness(x) / 2):
+                return order
             gain = (2 * _swap_gains(M, weights * mean) - _swap_gains(M**2, weights)) * (Z[:, None] == Z)
             if gain.max() <= 1e-9:
                 break
             i, j = divmod(gain.argmax(), len(Z))
             order[[i, j]] = order[[j, i]]
-        left = self._strangeness(squareform(given[np.ix_(order, order)]))
-        return order if left < min(self.reach, self._strangeness(x) / 2) else None
+        return None
 
     def _error(self, index: int, pattern: np.ndarray, known: Any, name: str) -> ValueError:
         new, old = self.pairs[

@@ -166,9 +166,14 @@ def require_memory(
         )
 
 
-def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+def progress(steps: Iterable[T], label: str) -> Iterable[T]:
     """`steps`, with a bar that appears after `DELAY`, if someone is watching, and is wiped at the end."""
-    return tqdm(steps, desc=label, total=total, delay=DELAY, leave=False) if watched() else steps
+    return tqdm(steps, desc=label, delay=DELAY, leave=False) if watched() else steps
+
+
+def counted(steps: Iterable[T], label: str | None, total: int) -> Iterable[T]:
+    """`steps`, with a bar that stays, for a command that takes minutes. There is none without a label."""
+    return tqdm(steps, desc=label, total=total, disable=not (label and total))
 
 
 def notice(text: str, shown: bool) -> AbstractContextManager[Any]:

@@ -82,8 +82,8 @@ def kernels_for(count: int) -> int:
 
 @contextmanager
 def side_by_side(
-    run: Callable[[T], R], items: Sequence[T], label: str, abort: runtime.Event | None = None
+    run: Callable[[T], R], items: Sequence[T], label: str | None, abort: runtime.Event | None = None
 ) -> Iterator[Iterable[tuple[T, Future[R]]]]:
     """Each item and its ``run(item)``, which needs a kernel, as they end. Ctrl-C sets `abort`."""
     with runtime.jobs(run, items, kernels_for(len(items)), abort) as finished:
-        yield runtime.progress(finished, label, len(items))
+        yield runtime.counted(finished, label, len(items))

@@ -28,6 +28,7 @@ def inputs():
 
 
 def models():
+    """Their penalties are large enough that another processor's rounding does not show."""
     small = r.AtomicEnvironments(n_radial=4, n_angular=2, n_shells=1)
     return {
         "rows": [
@@ -38,19 +39,24 @@ def models():
                 q.PolynomialBasis(3),
                 q.GaussianBasis(),
             ),
-            *(q.KernelRidge(), q.KernelRidgeCV(), q.GaussianProcess(), q.NystromRidge(n_components=5)),
+            *(
+                q.KernelRidge(),
+                q.KernelRidgeCV(lams=[1e-3, 1]),
+                q.GaussianProcess(lam=1e-3),
+                q.NystromRidge(n_components=5),
+            ),
             *(q.PCA(2), q.KernelPCA(), q.KMeans(3), q.KernelDensity(), q.NeuralNetwork((4,), epochs=3)),
             *(q.GaussianMixture(2), q.GaussianMixture(2, "diag")),
             *(features.Standardizer(), features.VarianceSelector(), features.RedundancySelector()),
         ],
         "molecules": [
-            *(q.LocalKernelRidge(environments=small), q.AtomicNetwork(small, (4,), epochs=3)),
+            *(q.LocalKernelRidge(lam=1e-3, environments=small), q.AtomicNetwork(small, (4,), epochs=3)),
             *(r.CoulombMatrix(), r.BagOfBonds(), r.ManyBodyHistogram(n_radial=4, n_angular=2)),
         ],
         "frames": [q.ForceField()],
         "crystals": [
             *(r.SineMatrix(), r.ManyBodyHistogram(n_radial=4, n_angular=2), small),
-            q.LocalKernelRidge(environments=small),
+            q.LocalKernelRidge(lam=1e-3, environments=small),
         ],
         "formulas": [r.CompositionFeatures("statistics")],
     }

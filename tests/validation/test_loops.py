@@ -1,11 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from ase.build import molecule
 from numpy.testing import assert_allclose
 from sklearn import model_selection as peer
 from sklearn.base import BaseEstimator
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
-from qmml_teach import KernelRidge, RidgeRegression, kernels, validation
+from qmml_teach import ForceField, KernelRidge, KernelRidgeCV, RidgeRegression, kernels, validation
+from qmml_teach.datasets import load_aspirin
+from qmml_teach.features import Standardizer
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(40, 6))
@@ -96,3 +101,89 @@ def test_tables_kernel_matrices_and_workers_change_nothing():
 def test_misuse_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(RidgeRegression())
+
+
+ROWS = np.column_stack([np.arange(40) % 10, np.arange(40)])
+LABELS, ZEROS = [f"lab {k}" for k in ROWS[:, 0]], np.zeros(40)
+
+
+@pytest.mark.parametrize("splits", [4, peer.GroupKFold(4), peer.LeaveOneGroupOut()], ids=str)
+def test_every_loop_keeps_groups_together(splits):
+    assert not validation.cross_validate(GroupSpy(), ROWS, ZEROS, splits, groups=LABELS).any()
+    assert not validation.cross_predict(GroupSpy(), ROWS, ZEROS, splits, groups=LABELS).any()
+    assert validation.grid_search(GroupSpy(), {"lam": [0]}, ROWS, ZEROS, splits, groups=LABELS)[1] == 0
+    assert not validation.nested_cross_validate(
+        GroupSpy(), {"lam": [0]}, ROWS, ZEROS, splits, splits, LABELS
+    ).any()
+    assert validation.cross_validate(GroupSpy(), ROWS, ZEROS, 4).min() > 0.5
+
+
+def test_splits_that_part_a_group_are_refused():
+    with pytest.raises(ValueError, match="others of its group"):
+        validation.cross_validate(GroupSpy(), ROWS, ZEROS, FOLDS, groups=LABELS)
+    with pytest.raises(ValueError, match="others of its group"):
+        validation.learning_curve(GroupSpy(), ROWS, ZEROS, [5], FOLDS[0], groups=LABELS)
+
+
+def test_a_model_that_tunes_itself_is_given_the_groups():
+    near, labels = np.repeat(X, 4, axis=0) + rng.normal(0, 0.02, (160, 6)), np.repeat(y, 4)
+    groups, model = np.repeat(np.arange(40), 4), make_pipeline(Standardizer(), KernelRidgeCV())
+    train, held_out = validation.grouped_kfold(groups)[0]
+    told = model.fit(near[train], labels[train], kernelridgecv__groups=groups[train]).predict(near[held_out])
+    assert_allclose(validation.cross_predict(model, near, labels, groups=groups)[held_out], told)
+    assert np.abs(model.fit(near[train], labels[train]).predict(near[held_out]) - told).max() > 0.1
+
+
+class Memory(BaseEstimator):
+    """Predicts 1 for a row that it was trained on, else 0."""
+
+    def fit(self, X, y):
+        self.seen_ = self._keys(X)
+
+    def predict(self, X):
+        return np.isin(self._keys(X), self.seen_).astype(float)
+
+    def _keys(self, X):
+        return [str(row) for row in (X.to_numpy().tolist() if hasattr(X, "to_numpy") else X)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        np.tile(X[:8], (3, 1)),
+        [f"Cu{n}O" for n in range(8)] * 3,
+        pd.DataFrame({"formula": ["CuO", "NaCl"] * 12, "T": [1, 1, 2, 2, 3, 3, None, None] * 3}),
+        [molecule(name) for name in ["H2O", "CH4", "NH3", "C2H6", "CO2", "N2", "HF", "CO"] * 3],
+    ],
+    ids=["numbers", "text", "table", "structures"],
+)
+def test_folds_keep_copies_together(rows):
+    assert not validation.cross_predict(Memory(), rows, np.zeros(24), 4).any()
+    assert validation.cross_predict(Memory(), rows, np.zeros(24), validation.kfold(24, 4)).any()
+
+
+@pytest.mark.parametrize("names", [["BCC", "FCC", "HCP"], [0, 5, 7]], ids=["text", "numbers"])
+def test_class_labels_are_scored_by_the_share_that_are_wrong(names):
+    classes, model = pd.Series(np.array(names)[np.digitize(y, [-0.5, 0.5])]), KNeighborsClassifier(3)
+    right = 1 - peer.cross_val_score(model, X, classes, cv=FOLDS)
+    assert_allclose(validation.cross_validate(model, X, classes, FOLDS), right)
+    assert set(validation.cross_predict(model, X, classes)) <= set(names)
+    assert validation.grid_search(model, {"n_neighbors": [3]}, X, classes, FOLDS)[1] == pytest.approx(
+        right.mean()
+    )
+    assert validation.learning_curve(model, X, classes, [30], FOLDS[0]) == pytest.approx(right[0])
+
+
+def test_a_force_field_is_scored_on_its_forces():
+    data, _ = load_aspirin().split(12)
+    frames, forces, splits = data.structures, data.table["forces"], validation.kfold(12, 3)
+    right = -peer.cross_val_score(ForceField(), frames, np.stack(forces), cv=splits)
+    assert_allclose(validation.cross_validate(ForceField(), iter(frames), forces, 3), right)
+    assert validation.cross_predict(ForceField(), frames, forces, 3).shape == (12, 21, 3)
+    assert validation.grid_search(ForceField(), {"lam": [1e3, 1e-7]}, frames, forces, 3)[0] == {"lam": 1e-7}
+
+
+def test_a_learning_curve_on_sorted_rows_is_that_of_shuffled_ones():
+    x = np.linspace(0, 6, 400)[:, None]
+    (error,) = validation.learning_curve(KernelRidge(), x, np.sin(x[:, 0]), [40], validation.kfold(400)[0])
+    assert error < 0.03  # the first 40 rows would leave 0.5 or more

@@ -102,7 +102,7 @@ def _prove(assignment: Assignment, limits: Limits) -> None:
     """Refuse an assignment that would fail a right answer, or pass a blank one."""
     books = {"master": assignment.master, "sheet": assignment.sheet}
     with notebooks.side_by_side(
-        lambda name: score(books[name], assignment, limits), list(books), "Trying", limits.abort
+        lambda name: score(books[name], assignment, limits), list(books), None, limits.abort
     ) as finished:
         jobs = dict(finished)
     (exercises, notes), (blank, _) = (jobs[name].result() for name in books)
