@@ -43,7 +43,7 @@ class GaussianProcess(RegressorMixin, Model):
 
     Rows of X that are copies of each other, exactly or to rounding, count as one row with their mean label.
     The scatter among those labels is noise, and it is the only part of the noise that their mean averages
-    out.
+    out. With under 20 different rows, replicates that differ are kept as they are.
 
     Parameters
     ----------

@@ -9,7 +9,7 @@ from . import kernels
 from ._support.checks import as_grid, require_positive
 from ._support.columns import first_least, weighted_mean
 from ._support.estimator import Regressor, new_rows, training_data
-from ._support.groups import copies, members, together
+from ._support.groups import members, ways_to_leave_out
 from ._support.linalg import Inverse, Inverses
 from ._support.runtime import in_blocks, require_memory
 
@@ -144,7 +144,8 @@ class KernelRidgeCV(_KernelModel):
     so beyond about 2,000 points tune on a subset and refit a `KernelRidge` on them all.
 
     Rows of X that are copies of each other, exactly or to rounding, are left out together, whatever their
-    labels. So are those that share a label in the `groups` given to `fit`.
+    labels. So are those that share a label in the `groups` given to `fit`. With under 20 different rows
+    whose replicates differ, that error is averaged with the error of leaving out single replicates.
 
     After `fit`, ``sigma_`` and ``lam_`` are the winners, ``best_estimator_`` is the `KernelRidge` that uses
     them, and ``loo_errors_`` is the mean absolute error on the grid ``sigmas_`` by ``lams_`` (averaged over
@@ -176,7 +177,7 @@ class KernelRidgeCV(_KernelModel):
         """Score every pair on the grid, then fit the best on all of X and y."""
         X, y = training_data(self, X, y, least=2)
         require_memory(len(X), len(X), copies=6)  # distances, K, eigenvectors, and three for LAPACK
-        groups = together(copies(X), groups)
+        ways = ways_to_leave_out(X, y, groups)
         if self.kernel in kernels.WITH_WIDTH:
             default = kernels.median_distance(X, self.kernel) * 2.0 ** np.arange(-5, 8)
             self.sigmas_ = as_grid("sigmas", self.sigmas, default)
@@ -187,7 +188,7 @@ class KernelRidgeCV(_KernelModel):
         for K in matrices:
             default = (K.diagonal().mean() or 1.0) * 10.0 ** np.arange(-11, 2)
             self.lams_ = as_grid("lams", self.lams, default, or_zero=True)
-            residuals = loo_residuals(K, y, self.lams_, self.fit_intercept, groups)
+            residuals = np.hstack([loo_residuals(K, y, self.lams_, self.fit_intercept, way) for way in ways])
             errors.append([np.abs(e).mean() for e in residuals])
         self.loo_errors_ = np.array(errors)
         if np.isinf(self.loo_errors_).all():

@@ -51,8 +51,8 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, Model):
     environments : AtomicEnvironments, optional
         How to describe an atom. By default, ``AtomicEnvironments(hydrogen_weight=1 / 3)``.
     per_atom : bool, optional
-        Whether y is per atom, or else per structure. By default it is per structure, and for crystals `fit`
-        refuses labels that are not. If the cells cannot tell, other sizes are refused until this is set.
+        Whether y is per atom, or else per structure. By default it is per structure, and `fit` refuses labels
+        that are not. If crystals cannot tell, cells of other sizes are refused until this is set.
 
     Notes
     -----

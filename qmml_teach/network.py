@@ -215,7 +215,7 @@ class NeuralNetwork(MultiOutputMixin, _Network):
         """Learn from X of shape (n, d) and y of shape (n,) or (n, targets)."""
         trainer = self._trainer()
         points, targets = training_data(self, X, y)
-        grouping = for_early_stopping(copies(points), groups)
+        grouping = for_early_stopping(copies(points, targets), groups)
         Y = targets.reshape(len(points), -1)
         sizes = [points.shape[1], *self.hidden, Y.shape[1]]
         start, is_weight = self._start(sizes, trainer.rng)

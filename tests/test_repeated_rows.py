@@ -144,3 +144,25 @@ def test_sums_over_atoms_leave_out_a_molecule_with_its_turned_copy():
     found = q.AtomicNetwork(**settings).fit(train.structures + turned, np.tile(noisy, 2))
     told = clone(found).fit(train.structures + turned, np.tile(noisy, 2), groups=np.tile(np.arange(80), 2))
     assert found.history_.validation == told.history_.validation
+
+
+@pytest.mark.parametrize("model", [q.KernelRidgeCV(), q.GaussianProcess()], ids=repr)
+def test_a_few_settings_that_are_well_measured_are_well_fitted(model):
+    x, means = np.repeat(np.arange(4.0), 8)[:, None], [0, 3, 1, 4]
+    labels = np.repeat(means, 8) + np.random.default_rng(0).normal(0, 0.1, 32)
+    assert_allclose(model.fit(x, labels).predict(x[::8]), means, atol=0.15)
+
+
+def test_a_fine_scan_inside_a_coarse_one_is_not_merged():
+    x = np.concatenate([np.arange(0, 301, 10.0), np.linspace(92, 92.2, 21)])[:, None]
+    model = q.GaussianProcess("laplacian").fit(x, np.tanh((x[:, 0] - 92.1) / 0.04))
+    assert_allclose(model.predict([[92.02], [92.18]]), np.tanh([-2, 2]), atol=0.01)
+
+
+@pytest.mark.parametrize(("d", "decimals"), [(1, 3), (2, 2)])
+def test_an_equal_label_gives_away_a_coarsely_rounded_copy(d, decimals):
+    rows = np.random.default_rng(d).uniform(size=(200, d))
+    both = np.vstack([rows, rows.round(decimals)])
+    grouping = copies(both, np.tile(np.random.default_rng(0).normal(size=200), 2))
+    assert_array_equal(grouping[:200], grouping[200:])
+    assert grouping.max() + 1 >= len(np.unique(both[200:], axis=0)) - 2  # some became equal by rounding

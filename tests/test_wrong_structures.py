@@ -83,7 +83,19 @@ def test_what_is_really_stretched_is_allowed():
     water, dimer = molecule("H2O"), scaled(molecule("N2"), 1 / Bohr)
     boxed = Atoms(dimer.numbers, dimer.positions, cell=[12] * 3, pbc=True)
     chain = Atoms("H6", [(1.4 * k, 0, 0) for k in range(6)])
-    assert require_angstrom([dimer, boxed, chain, bulk("Ar"), Atoms("Ar3", 3.8 * np.eye(3))]) < 1.5
+    assert (
+        require_angstrom(
+            [
+                Atoms("K", cell=[10] * 3, pbc=True),
+                dimer,
+                boxed,
+                chain,
+                bulk("Ar"),
+                Atoms("Ar3", 3.8 * np.eye(3)),
+            ]
+        )
+        < 1.5
+    )
     scan = r.CoulombMatrix().fit([scaled(water, factor) for factor in np.linspace(1, 2.2, 9)])
     assert scan.transform([scaled(water, 1 / Bohr)]).shape == (1, 6)
 
@@ -164,3 +176,11 @@ def test_a_generator_may_move_one_molecule(model):
     assert_allclose(use(clone(model).fit(moving(), y), moving()), right)
     if hasattr(model, "fit_transform"):
         assert_allclose(clone(model).fit_transform(moving()), right)
+
+
+@each(HISTOGRAMS, *SUMS)
+def test_labels_near_zero_cannot_tell_and_a_size_in_between_is_refused(model):
+    cells, _ = copper(1, 3, 1, 3, 1, 3)
+    fitted = clone(model).fit(cells, [0.1, -0.2, -0.1, 0.1, 0.05, 0.15])
+    with pytest.raises(ValueError, match="8 atoms.*per cell or per atom"):
+        fitted.predict([cells[0] * (2, 1, 1)])

@@ -42,15 +42,15 @@ class AtomicSum(ABC):
             )
         labels = check_array(np.ravel(y).astype(float), ensure_2d=False, input_name="y")
         self.safe_sizes_ = None
-        if self.per_atom is None and any(atoms.pbc.any() for atoms in structures):
-            per_atom = labels_are_per_atom(structures, labels)
+        if self.per_atom is None:
+            per_atom, name = labels_are_per_atom(structures, labels), type(self).__name__
             if per_atom:
                 raise ValueError(
-                    "y does not grow with the number of atoms in a cell, so it seems to be per atom. If it "
-                    f"is, use {type(self).__name__}(per_atom=True). If it really is per cell, pass "
-                    "per_atom=False."
+                    "y does not grow with the number of atoms, as a total usually does. Say which it is: use "
+                    f"{name}(per_atom=True) for a value per atom, or {name}(per_atom=False) for a total."
                 )
-            self.safe_sizes_ = safe_sizes(structures) if per_atom is None else None
+            if per_atom is None and any(atoms.pbc.any() for atoms in structures):
+                self.safe_sizes_ = safe_sizes(structures)
         return structures, labels * list(map(len, structures)) if self.per_atom else labels
 
     def _new_structures(self, structures: Iterable[Any]) -> list[Atoms]:

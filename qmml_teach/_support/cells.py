@@ -1,6 +1,6 @@
 """Refusals about periodic cells: molecules among crystals, and a value per cell taken for one per atom."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from ase import Atoms
 
 from .structures import describe, element_counts, elements_of
 
-Sizes = tuple[float, float]
+Sizes = Collection[int]
 
 
 def kinds_of(structures: Sequence[Atoms], cutoff: float | None = None) -> list[str]:
@@ -81,16 +81,20 @@ def labels_are_per_atom(structures: Sequence[Atoms], y: Any) -> bool | None:
     return True if clear.all() else None
 
 
-def safe_sizes(structures: Sequence[Atoms]) -> Sizes:
-    """The numbers of atoms at which it matters little whether the labels were per cell or per atom."""
-    least, most = min(map(len, structures)), max(map(len, structures))
-    return (least / 1.5, most * 1.5) if most >= 2 * least else (least, most)
+def safe_sizes(structures: Sequence[Atoms], labelled: bool = True) -> Sizes:
+    """The numbers of atoms to allow when it is not known whether the labels are per cell or per atom.
+
+    Those are the training cells' own. A representation that sees no labels, and cells of many sizes, allows
+    the sizes around them too.
+    """
+    sizes = sorted(set(map(len, structures)))
+    return sizes if labelled or sizes[-1] < 2 * sizes[0] else range(sizes[0] * 2 // 3, sizes[-1] * 3 // 2)
 
 
 def require_size(structures: Sequence[Atoms], sizes: Sizes | None, name: str) -> None:
-    """Raise if a structure's number of atoms is outside `sizes`."""
+    """Raise if a structure's number of atoms is not among the `sizes`."""
     for index, atoms in enumerate(structures):
-        if sizes and not sizes[0] <= len(atoms) <= sizes[1]:
+        if sizes and len(atoms) not in sizes:
             raise ValueError(
                 f"{describe(index, atoms)} has {len(atoms)} atoms, unlike the training cells, and those do "
                 f"not show whether the labels are per cell or per atom. Fit again with {name}(per_atom=True) "

@@ -17,14 +17,15 @@ from .points import Points
 from .runtime import cores
 
 ROUNDING = 1e-3  # of the median distance between rows: 0.333 is a copy of 0.3333
+FEW = 20  # different rows; so few say less about the noise than their replicates do
 
 
-def copies(X: np.ndarray) -> np.ndarray:
+def copies(X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
     """The grouping in which rows that are the same, exactly or to rounding, are together.
 
     With each column scaled to its range, they are closer than `ROUNDING` of the median distance. They are
     also fifty times closer than other rows typically are to their neighbours, so a dense scan holds few
-    copies.
+    copies. Rows whose measured labels y are exactly equal may be twenty times `ROUNDING` apart.
     """
     low, high = X.min(axis=0), X.max(axis=0)
     if np.array_equal(low, high):
@@ -34,11 +35,22 @@ def copies(X: np.ndarray) -> np.ndarray:
     sample = sample_of(scaled, 150)
     apart = Points(sample).squared_to(sample)
     radius = ROUNDING * np.sqrt(np.median(apart[apart > 0]))
-    if (grouping := within(scaled, radius)).max() + 1 == len(X):
-        return grouping
-    D = Points(scaled).squared_to(sample[:: 1 + len(sample) // 25])
-    spacing = np.sqrt(np.median(np.where(radius**2 < D, D, np.inf).min(axis=1)))
-    return grouping if radius < spacing / 50 else within(scaled, spacing / 50)
+    grouping = within(scaled, radius)
+    if grouping.max() + 1 < len(X):
+        D = Points(scaled).squared_to(sample[:: 1 + len(sample) // 25])
+        spacing = np.sqrt(np.median(np.where(radius**2 < D, D, np.inf).min(axis=1)))
+        grouping = grouping if radius < spacing / 50 else within(scaled, spacing / 50)
+    label = grouping[:0] if y is None else pd.factorize(y.reshape(len(y), -1).sum(axis=1))[0]
+    if FEW < label.max(initial=0) + 1 < len(X):  # fewer labels than that are classes, equal by chance
+        grouping = _joined(grouping, within(np.column_stack([scaled, 100 * radius * label]), 20 * radius))
+    return grouping
+
+
+def _joined(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The grouping in which rows are together if they are in either of two."""
+    n = len(a)
+    links = coo_array((np.ones(n), (a, n + b)), shape=(2 * n, 2 * n))
+    return pd.factorize(connected_components(links, directed=False)[1][a])[0]
 
 
 def within(X: np.ndarray, radius: float) -> np.ndarray:
@@ -81,9 +93,11 @@ def together(same: np.ndarray, groups: Any = None, least: int = 2) -> np.ndarray
         return same if same.max() + 1 >= least else np.arange(n)
     given = numbered(groups, n)
     if given.max() + 1 < least:
-        raise ValueError(f"groups needs at least {least} different labels, but it has {given.max() + 1}.")
-    links = coo_array((np.ones(n), (given, n + same)), shape=(2 * n, 2 * n))
-    joined = pd.factorize(connected_components(links, directed=False)[1][given])[0]
+        raise ValueError(
+            f"groups needs at least {least} different labels, but the rows to be divided have "
+            f"{given.max() + 1}. Use fewer folds (inner ones, in a nested loop) or finer groups."
+        )
+    joined = _joined(given, same)
     return joined if joined.max() + 1 >= least else given
 
 
@@ -110,16 +124,44 @@ def first_rows(grouping: np.ndarray) -> np.ndarray:
     return np.unique(grouping, return_index=True)[1]
 
 
+def ways_to_leave_out(X: np.ndarray, y: np.ndarray, groups: Any) -> list[np.ndarray | None]:
+    """The groupings over which to average a leave-one-out error.
+
+    Copies leave together. But a few settings that were each measured several times would then be fitted
+    poorly, however well they are known, so there the error of predicting one replicate counts too.
+    """
+    same = copies(X, y)
+    return [together(same, groups), *[None] * (groups is None and _few_with_replicates(same, y))]
+
+
+def _scatter(grouping: np.ndarray, y: np.ndarray) -> float:
+    """The variance of y within the groups, or 0 if that is only rounding."""
+    table = pd.DataFrame(y.reshape(len(y), -1))
+    squares = ((table - table.groupby(grouping).transform("mean")) ** 2).to_numpy().sum()
+    variance = squares / max(len(y) - grouping.max() - 1, 1)
+    return float(variance) if variance > ROUNDING**2 * table.var().sum() > 0 else 0.0
+
+
+def _few_with_replicates(grouping: np.ndarray, y: np.ndarray) -> bool:
+    return bool(grouping.max() + 1 < min(FEW, len(y)) and _scatter(grouping, y))
+
+
 def merge_copies(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """One row for each set of copies, their mean label, their number, and the variance of y among copies."""
-    group = together(copies(X))
-    sizes = np.bincount(group)
-    if len(sizes) == len(X):
-        return X.copy(), y, sizes, 0.0
-    table = pd.DataFrame(np.column_stack([X, y])).groupby(group).mean().to_numpy()
-    variance = ((y - table[group, -1]) ** 2).sum() / (len(y) - len(sizes))
-    differ = variance > (ROUNDING * y.std()) ** 2 and np.ptp(y) > 0
-    return table[:, :-1].copy(), table[:, -1].copy(), sizes, float(variance) if differ else 0.0
+    """One row for each set of copies, their mean label, their number, and the variance of y among copies.
+
+    Rows that are only close are left apart if their labels differ, as in a fine scan across a transition. So
+    are the replicates of a few settings.
+    """
+    group, rows = together(copies(X, y)), np.arange(len(X))
+    if group.max() + 1 < len(X):
+        first = first_rows(group)[group]
+        moved = (np.abs(X - X[first]) > 1e-6 * np.ptp(X, axis=0) + 1e-14 * np.abs(X)).any(axis=1)
+        scans = group[moved & (np.abs(y - y[first]) > 0.01 * y.std())]
+        group = pd.factorize(np.where(np.isin(group, scans), rows, first))[0]
+    if group.max() + 1 == len(X) or _few_with_replicates(group, y):
+        return X.copy(), y, np.ones(len(X)), 0.0
+    means = pd.DataFrame(np.column_stack([X, y])).groupby(group).mean().to_numpy()
+    return means[:, :-1].copy(), means[:, -1].copy(), np.bincount(group), _scatter(group, y)
 
 
 def hold_out(grouping: np.ndarray, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -133,4 +175,4 @@ def hold_out(grouping: np.ndarray, share: float, rng: np.random.Generator) -> tu
 
 def for_early_stopping(same: np.ndarray, groups: Any) -> np.ndarray:
     """`together`, unless there are so few distinct rows that a network cannot spare a tenth of them."""
-    return together(same, groups, least=20 if groups is None else 2)
+    return together(same, groups, least=FEW if groups is None else 2)

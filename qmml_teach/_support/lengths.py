@@ -24,8 +24,8 @@ RARE_GASES = {2, 10, 18, 36, 54, 86}
 def require_angstrom(structures: Sequence[Atoms], reach: float = BOND) -> float:
     """Raise if a structure seems to be in another unit. Return the stretch that the structures reach.
 
-    Dimers, rare gases and chains of hydrogen may have any length. So may the rest, if a scan leads there in
-    small steps from ordinary bonds, or from the `reach` of the training structures.
+    Free atoms, dimers, rare gases and chains of hydrogen may have any length. So may the rest, if a scan
+    leads there in small steps from ordinary bonds, or from the `reach` of the training structures.
     """
     stretches = {
         k: stretch(structures[k]) for k in np.flatnonzero(~_first_atom_is_bonded(structures)).tolist()
@@ -60,6 +60,8 @@ def stretch(atoms: Atoms) -> float:
         return 1.0
     if len(periodic) and not (np.isfinite(periodic).all() and np.linalg.det(periodic @ periodic.T) > 0):
         return 1.0  # the search for neighbours names this fault
+    if len(atoms) == 1 and np.allclose(atoms.cell.angles(), 90, atol=1):
+        return 1.0  # a free atom in a box
     value = _stretch(atoms.positions, atoms.numbers, periodic)
     if value != 1 and len(periodic):  # in a very skewed cell, the nearest image may be several cells away
         periodic = minkowski_reduce(atoms.cell.complete(), atoms.pbc)[0][atoms.pbc]

@@ -8,7 +8,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .estimator import Model
-from .lengths import require_angstrom
+from .lengths import BOND, require_angstrom
 from .structures import as_structures
 
 
@@ -27,7 +27,7 @@ class TakesStructures:
         check_is_fitted(self)
         structures = self._as_structures(structures)
         if self.stretch_ < float("inf"):
-            require_angstrom(structures, self.stretch_)
+            require_angstrom(structures, max(BOND, self.stretch_ / 1.1))
         return structures
 
 

@@ -158,7 +158,7 @@ class ManyBodyHistogram(Representation):
                     "any choice of cell. Divide y by the number of atoms, or give the totals to "
                     "LocalKernelRidge. If y is no total, use ManyBodyHistogram(per_atom=True)."
                 )
-            self.safe_sizes_ = None if per_atom else safe_sizes(structures)
+            self.safe_sizes_ = None if per_atom else safe_sizes(structures, labelled=y is not None)
 
     def _require_like_cells(self, structures: list[Atoms]) -> None:
         seen = self.trained_on_ or ["not periodic", *["periodic"] * self.per_atom_]

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -25,16 +27,21 @@ class Task:
     def __init__(self, X: Any, y: Any, groups: Any = None) -> None:
         self.X, y = (list(snapshots(part)) if isinstance(part, Iterator) else part for part in (X, y))
         check_consistent_length(self.X, y)
+        if isinstance(y, list | tuple | pd.Series) and len(y) and np.ndim(next(iter(y))):
+            y = list(y)  # a table's column of forces
+            if len({np.shape(row) for row in y}) > 1:
+                raise ValueError("The entries of y differ in shape. Give the same labels for every row.")
         self.y = np.asarray(y)
-        if self.y.dtype == object and self.y.ndim == 1:  # a table's column of forces, or of plain values
-            self.y = np.array(self.y.tolist()) if not pd.isna(self.y).any() else self.y
+        if self.y.dtype == object and not pd.isna(self.y).any():
+            self.y = np.array(self.y.tolist())
         self.groups = None if groups is None else numbered(groups, len(self.y))
 
     def metric(self, model: Any, metric: Metric | None) -> Metric:
         """The metric given, or else `error_rate` for classes and `mae` for numbers."""
         if metric is None:
-            classes = isinstance(model, BaseEstimator) and is_classifier(model)
-            return error_rate if classes or self.y.dtype.kind in "US" else mae
+            known = isinstance(model, BaseEstimator)
+            text = self.y.dtype.kind in "US" and not (known and is_regressor(model))
+            return error_rate if text or (known and is_classifier(model)) else mae
         if not callable(metric):
             raise TypeError(f"metric must be a function, such as validation.mae, but it is {metric!r}.")
         return metric
@@ -50,7 +57,7 @@ class Task:
             splits = splits.split(X, self.y[rows], groups)
         elif not isinstance(splits, Iterable):
             require_count("k", splits, least=2)
-            grouping = together(_copies(X), groups, least=splits)
+            grouping = together(_copies(X, self.y[rows]), groups, least=splits)
             alone = groups is None and grouping.max() + 1 == len(rows)
             splits = (
                 kfold(len(rows), splits, random_state)
@@ -88,13 +95,22 @@ class Task:
         fresh, options = clone(model, safe=False), {}
         if self.groups is not None and np.ptp(self.groups[train]) and (name := _groups_parameter(model)):
             options[name] = self.groups[train]
-        fresh.fit(X_train, self.y[train], **options)
-        forces = self.y.ndim == 3 and hasattr(fresh, "predict_forces")
-        return np.asarray(fresh.predict_forces(X_held_out) if forces else fresh.predict(X_held_out))
+        with config_context(**{"enable_metadata_routing": False} if options else {}):  # we route them
+            fresh.fit(X_train, self.y[train], **options)
+        return np.asarray(_forces(fresh, X_held_out) if self.y.ndim == 3 else fresh.predict(X_held_out))
 
     def error(self, model: Any, split: Split, metric: Metric) -> float:
         """The error of those predictions."""
         return metric(self.y[split[1]], self.predictions(model, *split))
+
+
+def _forces(model: Any, X: Any) -> Any:
+    """The forces that a fitted model predicts, though it be inside a search or a pipeline."""
+    if isinstance(model, Pipeline):
+        return _forces(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    if hasattr(model, "best_estimator_"):
+        return _forces(model.best_estimator_, X)
+    return getattr(model, "predict_forces", model.predict)(X)
 
 
 def _groups_parameter(model: Any) -> str | None:
@@ -102,11 +118,13 @@ def _groups_parameter(model: Any) -> str | None:
     if isinstance(model, Pipeline):
         name, final = model.steps[-1]
         return (inner := _groups_parameter(final)) and f"{name}__{inner}"
+    if isinstance(model, TransformedTargetRegressor):
+        return _groups_parameter(model.regressor)
     searches_by_group = "Group" in type(getattr(model, "cv", None)).__name__
     return "groups" if searches_by_group or has_fit_parameter(model, "groups") else None
 
 
-def _copies(X: Any) -> np.ndarray:
+def _copies(X: Any, y: np.ndarray) -> np.ndarray:
     """The grouping of equal rows, whether they hold numbers, text or structures."""
     if hasattr(X, "tocsr") or getattr(X, "ndim", 1) > 2:
         return np.arange(X.shape[0])
@@ -120,7 +138,8 @@ def _copies(X: Any) -> np.ndarray:
     if numbers.size:
         values = numbers.to_numpy(dtype=float, na_value=np.nan)
         known = np.isfinite(values)
-        parts.append(copies(values if known.all() else np.hstack([np.where(known, values, 0), known])))
+        values = values if known.all() else np.hstack([np.where(known, values, 0), known])
+        parts.append(copies(values, y if y.dtype.kind == "f" and np.isfinite(y).all() else None))
     return pd.factorize(pd.Series(list(zip(*parts))))[0] if len(parts) > 1 else parts[0]
 
 

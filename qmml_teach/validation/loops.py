@@ -5,7 +5,7 @@ list of structures. y holds numbers, class labels or, for a `ForceField`, forces
 
 `splits` is a list of splits, one of scikit-learn's splitters, or a number of shuffled folds. Those folds keep
 copies of a row together, unless there are fewer different rows than folds. Rows that share a label in
-`groups` are never parted, and a model that tunes itself is told of them.
+`groups` are never parted, and they are passed on to a `fit` that takes them, at the end of a pipeline too.
 
 `metric` is an error, so smaller is better: by default `mae`, or `error_rate` for classes. `n_jobs` goes to
 joblib, which runs the fits side by side.

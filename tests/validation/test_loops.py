@@ -179,6 +179,7 @@ def test_a_force_field_is_scored_on_its_forces():
     frames, forces, splits = data.structures, data.table["forces"], validation.kfold(12, 3)
     right = -peer.cross_val_score(ForceField(), frames, np.stack(forces), cv=splits)
     assert_allclose(validation.cross_validate(ForceField(), iter(frames), forces, 3), right)
+    assert_allclose(validation.cross_validate(make_pipeline(ForceField()), frames, forces, 3), right)
     assert validation.cross_predict(ForceField(), frames, forces, 3).shape == (12, 21, 3)
     assert validation.grid_search(ForceField(), {"lam": [1e3, 1e-7]}, frames, forces, 3)[0] == {"lam": 1e-7}
 
@@ -187,3 +188,10 @@ def test_a_learning_curve_on_sorted_rows_is_that_of_shuffled_ones():
     x = np.linspace(0, 6, 400)[:, None]
     (error,) = validation.learning_curve(KernelRidge(), x, np.sin(x[:, 0]), [40], validation.kfold(400)[0])
     assert error < 0.03  # the first 40 rows would leave 0.5 or more
+
+
+def test_numbers_held_as_text_are_no_classes_to_a_regressor():
+    model = RidgeRegression()
+    assert_allclose(
+        validation.cross_validate(model, X, y.astype(str)), validation.cross_validate(model, X, y)
+    )
