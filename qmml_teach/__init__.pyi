@@ -6,6 +6,7 @@ from . import plots as plots
 from . import representations as representations
 from . import validation as validation
 from .atomic_network import AtomicNetwork as AtomicNetwork
+from .domain import predict_with_checks as predict_with_checks
 from .embeddings import GaussianBasis as GaussianBasis
 from .embeddings import PolynomialBasis as PolynomialBasis
 from .forcefield import ForceField as ForceField

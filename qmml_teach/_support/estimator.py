@@ -121,6 +121,12 @@ def like_rows(model: Any, table: Any) -> Any:
 
 
 def _require_vectors(X: Any) -> None:
+    for name, cell in X.iloc[0].items() if isinstance(X, pd.DataFrame) and len(X) else []:
+        if isinstance(cell, str) and pd.isna(pd.to_numeric(cell, errors="coerce")):
+            raise ValueError(
+                f"Column {name!r} of X holds text, such as {cell[:40]!r}. Turn it into numbers in a "
+                "ColumnTransformer: formulas with CompositionFeatures, and categories with OneHotEncoder."
+            )
     first = next(iter(X), None) if isinstance(X, list | tuple | pd.Series) else None
     if isinstance(first, str) or hasattr(first, "positions") or hasattr(first, "sites"):
         raise TypeError(

@@ -1,4 +1,4 @@
-"""Telling from the atoms themselves that positions are not in angstrom.
+"""Telling from the atoms themselves that positions are not in angstrom, or are impossible.
 
 An atom's stretch is the distance to its nearest neighbour over the sum of their covalent radii. In a bond it
 is near 1. A structure with no bond is suspect if another unit would bring its median stretch near 1.
@@ -6,6 +6,7 @@ is near 1. A structure with no bond is suspect if another unit would bring its m
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from ase import Atoms
@@ -14,7 +15,7 @@ from ase.geometry import minkowski_reduce
 from ase.units import Bohr
 from scipy.spatial import KDTree
 
-from .structures import describe
+from .structures import describe, for_each_size
 
 BOND = 1.2  # the greatest stretch of an ordinary bond, and the greatest ratio between two steps of a scan
 UNITS = {"bohr": Bohr, "nanometres": 10.0, "picometres": 0.01}  # in angstrom
@@ -27,21 +28,29 @@ def require_angstrom(structures: Sequence[Atoms], reach: float = BOND) -> float:
     Free atoms, dimers, rare gases and chains of hydrogen may have any length. So may the rest, if a scan
     leads there in small steps from ordinary bonds, or from the `reach` of the training structures.
     """
+    found, reach = wrong_units(structures, reach)
+    for index, unit in found.items():
+        raise ValueError(
+            f"{describe(index, structures[index])} seems to be in {unit}: its atoms are "
+            f"{stretch(structures[index]):.2g} times as far apart as bonded ones. Multiply its positions and "
+            f"cell by {UNITS[unit]:.6g}, to get angstrom. If it really is stretched so, include the steps "
+            "that lead there, at most a fifth apart."
+        )
+    return reach
+
+
+def wrong_units(structures: Sequence[Atoms], reach: float = BOND) -> tuple[dict[int, str], float]:
+    """The numbers of the structures that `require_angstrom` would refuse, with their units; and the reach."""
     stretches = {
         k: stretch(structures[k]) for k in np.flatnonzero(~_first_atom_is_bonded(structures)).tolist()
     }
-    for index in sorted(stretches, key=stretches.__getitem__):
-        value = stretches[index]
+    found = {}
+    for index, value in sorted(stretches.items(), key=lambda item: item[1]):
         if 0.5 < value <= BOND * reach:
             reach = max(reach, value)
         elif unit := unit_for(value):
-            raise ValueError(
-                f"{describe(index, structures[index])} seems to be in {unit}: its atoms are {value:.2g} "
-                f"times as far apart as bonded ones. Multiply its positions and cell by {UNITS[unit]:.6g}, "
-                "to get angstrom. If it really is stretched so, include the steps that lead there, at most "
-                "a fifth apart."
-            )
-    return reach
+            found[index] = unit
+    return dict(sorted(found.items())), reach
 
 
 def unit_for(value: float) -> str | None:
@@ -69,12 +78,17 @@ def stretch(atoms: Atoms) -> float:
     return value
 
 
+def _with_images(R: np.ndarray, periodic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions within one cell, and those in it and in the cells around it."""
+    if not len(periodic):
+        return R, R
+    R = R - np.floor(R @ np.linalg.pinv(periodic)) @ periodic
+    shifts = np.array(list(product([0, -1, 1], repeat=len(periodic)))) @ periodic
+    return R, (shifts[:, None] + R).reshape(-1, 3)
+
+
 def _stretch(R: np.ndarray, numbers: np.ndarray, periodic: np.ndarray) -> float:
-    images = R
-    if len(periodic):
-        R = R - np.floor(R @ np.linalg.pinv(periodic)) @ periodic
-        shifts = np.array(list(product([0, -1, 1], repeat=len(periodic)))) @ periodic
-        images = (shifts[:, None] + R).reshape(-1, 3)
+    R, images = _with_images(R, periodic)
     r, j = KDTree(images, balanced_tree=False).query(R, range(2, min(len(images), 7) + 1))
     radii = covalent_radii[numbers]
     each = (r / (radii[:, None] + radii[j % len(R)])).min(axis=1)
@@ -96,3 +110,49 @@ def _first_atom_is_bonded(structures: Sequence[Atoms]) -> np.ndarray:
     squared[first] = np.inf
     least = np.minimum.reduceat(squared, first)
     return (least > 0.5**2) & (least < BOND**2)
+
+
+class Pair(NamedTuple):
+    """Two atoms, or with ``i == j`` an atom and its image."""
+
+    i: int
+    j: int
+    distance: float
+    stretch: float
+
+
+def closest_pairs(structures: Sequence[Atoms]) -> list[Pair]:
+    """For each structure, the pair of atoms with the least stretch. It is exact within half a cell."""
+    found = [Pair(0, 0, np.inf, np.inf)] * len(structures)
+
+    def fill(rows: np.ndarray) -> None:
+        chosen = [structures[row] for row in rows]
+        R, radii = (
+            np.array([a.positions for a in chosen]),
+            covalent_radii[np.array([a.numbers for a in chosen])],
+        )
+        cells = np.array([atoms.cell.array * atoms.pbc[:, None] for atoms in chosen])
+        i, j = np.triu_indices(R.shape[1]) if R.shape[1] <= 150 else _near_pairs(chosen)
+        vectors = R[:, i] - R[:, j]
+        if cells.any():
+            vectors -= (vectors @ np.linalg.pinv(cells)).round() @ cells
+        r, edges = np.sqrt(np.einsum("spx,spx->sp", vectors, vectors)), np.linalg.norm(cells, axis=2)
+        r[:, i == j] = np.where(edges > 0, edges, np.inf).min(axis=1, keepdims=True)
+        stretches = r / (radii[:, i] + radii[:, j])
+        for k, (row, p) in enumerate(zip(rows, stretches.argmin(axis=1))):
+            found[row] = Pair(int(i[p]), int(j[p]), float(r[k, p]), float(stretches[k, p]))
+
+    if structures:
+        for_each_size(fill, structures)
+    return found
+
+
+def _near_pairs(structures: Sequence[Atoms]) -> np.ndarray:
+    """The pairs in which one atom is the other's nearest neighbour, in any of the structures."""
+    pairs = []
+    for atoms in structures:
+        R, images = _with_images(atoms.positions, atoms.cell.array[atoms.pbc])
+        near = ((images > R.min(axis=0) - 3) & (images < R.max(axis=0) + 3)).all(axis=1)
+        nearest = np.flatnonzero(near)[KDTree(images[near], balanced_tree=False).query(R, 2)[1]] % len(R)
+        pairs.append(np.column_stack([np.repeat(np.arange(len(R)), 2), nearest.ravel()]))
+    return np.concatenate(pairs).T

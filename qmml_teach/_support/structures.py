@@ -13,6 +13,9 @@ from .groups import within
 from .runtime import blocks, in_threads
 
 CLOSEST = 0.01  # angstrom; atoms nearer than this are one atom written twice
+BESIDE = (
+    "To use the other columns too, give each its own step in scikit-learn's ColumnTransformer. Or select it."
+)
 
 
 def describe(index: int, atoms: Atoms) -> str:
@@ -39,7 +42,7 @@ def as_structures(structures: Iterable[Any]) -> list[Atoms]:
     """
     if isinstance(structures, pd.DataFrame):
         if structures.shape[1] != 1:
-            raise ValueError(f"Expected one column of structures, but got {list(structures)}. Select it.")
+            raise ValueError(f"Expected one column of structures, but got {list(structures)}. {BESIDE}")
         structures = structures.iloc[:, 0]
     if isinstance(structures, Atoms) or hasattr(structures, "sites"):
         raise TypeError("Expected a list of structures, but got a single one. Put it in a list: [structure].")
@@ -155,14 +158,34 @@ def overlap_error(index: int, atoms: Atoms, i: int, j: int) -> ValueError:
     )
 
 
+def partly_occupied(structure: Any) -> bool:
+    """Whether a site is shared or partly empty. ASE shows one element, and keeps the rest in ``info``."""
+    if not isinstance(structure, Atoms):
+        return not getattr(structure, "is_ordered", True)
+    return "occupancy" in structure.info and any(
+        abs(share - 1) > 1e-3 for site in occupancies(structure) for share in site.values()
+    )
+
+
+def occupancies(atoms: Atoms) -> list[dict[str, float]]:
+    """The share of each element on each atom's site. An atom that was changed since is what it is."""
+    sites = atoms.info.get("occupancy")
+    kinds = atoms.arrays.get("spacegroup_kinds", atoms.get_tags())
+    shares: list[dict[str, float]] = [
+        sites.get(str(kind), {}) if isinstance(sites, dict) else {} for kind in kinds
+    ]
+    return [
+        site if symbol in site and all(isinstance(x, int | float) for x in site.values()) else {symbol: 1.0}
+        for symbol, site in zip(atoms.get_chemical_symbols(), shares)
+    ]
+
+
 def _as_atoms(index: int, structure: Any) -> Atoms:
+    if partly_occupied(structure):
+        raise ValueError(f"Structure {index} has partly occupied sites. Choose one ordering of its atoms.")
     if isinstance(structure, Atoms):
         return structure
     if hasattr(structure, "sites"):
-        if not structure.is_ordered:
-            raise ValueError(
-                f"Structure {index} has partly occupied sites. Choose one ordering of its atoms."
-            )
         lattice = getattr(structure, "lattice", None)
         box = {} if lattice is None else {"cell": lattice.matrix, "pbc": lattice.pbc}
         return Atoms(numbers=structure.atomic_numbers, positions=structure.cart_coords, **box)

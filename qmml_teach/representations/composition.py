@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._support.cells import labels_are_per_atom
 from .._support.checks import require_choice
 from .._support.estimator import Transformer
-from .._support.structures import snapshots
+from .._support.structures import BESIDE, occupancies, partly_occupied, snapshots
 from .formulas import parse_formula
 
 ELEMENTS = tuple(chemical_symbols[1:104])  # hydrogen to lawrencium: little is known of the rest
@@ -74,7 +74,7 @@ def element_fractions(formulas: Iterable[Any]) -> np.ndarray:
         raise ValueError("Expected a list of formulas, but got a single one. Put it in [ ].")
     if isinstance(formulas, pd.DataFrame | np.ndarray) and formulas.ndim > 1:
         if formulas.shape[1:] != (1,):
-            raise ValueError(f"Expected one column of formulas, but got shape {formulas.shape}. Select it.")
+            raise ValueError(f"Expected one column of formulas, but got shape {formulas.shape}. {BESIDE}")
         formulas = np.ravel(formulas)
     if not isinstance(formulas, Iterable):
         raise TypeError(
@@ -102,6 +102,9 @@ def _are_cells(items: Any) -> bool:
 
 
 def _as_text(item: Any) -> Any:
+    if isinstance(item, Atoms) and partly_occupied(item):
+        amounts = pd.DataFrame(occupancies(item)).sum()
+        return "".join(f"{symbol}{amount:.8f}" for symbol, amount in amounts.items())
     if isinstance(item, Atoms):
         return item.get_chemical_formula()
     composition = getattr(item, "composition", item)

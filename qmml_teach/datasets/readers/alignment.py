@@ -4,7 +4,8 @@ Each of these would otherwise give a wrong value, or lose a row, without any err
 """
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import cache, partial
 
 from .cells import Cell, key, looks_numeric, matching
 from .grids import Grid
@@ -19,7 +20,7 @@ def aligned(
     """
     width = len(grid.header)
     all_alike = len({len(row) for row in grid.rows.values()}) == 1  # as when each ends with a separator
-    numeric = [_mostly_numbers(grid, i) for i in range(width)]
+    numeric = cache(partial(_mostly_numbers, grid))
     rows, problems = {}, {}
     for k, row in grid.rows.items():
         count = f"{grid.source}, row {k}: it has {len(row)} cells and the header has {width}."
@@ -29,13 +30,13 @@ def aligned(
                 "a point."
             )
         # A note left off the end is harmless, but a missing number could be any of the row's numbers.
-        elif grid.separator and any(numeric[len(row) :]):
+        elif grid.separator and any(map(numeric, range(len(row), width))):
             problems[k] = f"{count} Keep the {grid.separator!r} of an empty cell, to show which one it is."
         # Ge,0,67 under formula,gap,note
         elif (
             (grid.separator, decimal, len(row)) == (",", None, width)
+            and not numeric(width - 1)
             and looks_numeric(row[-1])
-            and not numeric[-1]
             and any(str(row[i]).lstrip("+-−").isdecimal() for i in targets if i < width - 1)
         ):
             problems[k] = (
@@ -47,28 +48,28 @@ def aligned(
     return rows, problems
 
 
-def rows_above(grid: Grid, subject: str, targets: list[str], check: Callable[[str], object]) -> list[str]:
+def rows_above(grid: Grid, readers: dict[int, Callable[[Cell], object]]) -> list[str]:
     """A problem for each row above the header that reads as data, as when the header was sorted too."""
-    first, *others = (matching(name, grid.header)[0] for name in [subject, *targets])
     problems = []
     for k, row in grid.above.items():
-        with contextlib.suppress(ValueError, IndexError):  # a title or a note
-            check(str(row[first]))
-            if all(looks_numeric(row[i]) for i in others):
+        with contextlib.suppress(ValueError, LookupError):  # a title or a note
+            if [read(row[i]) for i, read in readers.items()]:
                 problems.append(
                     f"{grid.source}, row {k}: it looks like data, but is above the header. Move or remove it."
                 )
     return problems
 
 
-def require_one_table(grid: Grid, subject: str, bad_rows: Iterable[int]) -> None:
-    """Raise if a bad row is another header. The rows below it may have other columns or units."""
-    for k in bad_rows:
-        names = [str(cell) for cell in grid.rows[k]]
-        if matching(subject, names) and _spelling(names) != _spelling(grid.header):
-            raise ValueError(
-                f"{grid.source}, row {k}: a second table starts here, under {names}. Save it separately."
-            )
+def repeats_header(grid: Grid, k: int, name: str) -> bool:
+    """Whether row k is the header again. Raises if it is another, whose rows may have other units."""
+    names = [str(cell) for cell in grid.rows[k]]
+    if not matching(name, names):
+        return False
+    if _spelling(names) != _spelling(grid.header):
+        raise ValueError(
+            f"{grid.source}, row {k}: a second table starts here, under {names}. Save it separately."
+        )
+    return True
 
 
 def _mostly_numbers(grid: Grid, i: int) -> bool:

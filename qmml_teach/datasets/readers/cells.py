@@ -5,17 +5,22 @@ import re
 import reprlib
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from .units import UNIT
 
 Cell = str | int | float  # a workbook's numbers are numbers already
 
-_WITH_UNIT = re.compile(r"(.*?\S)(?:\s?\(([^()]+)\)|\s?\[([^][]+)\]|\s/\s(.+))")
+_WITH_UNIT = re.compile(r"(.*?\S)(?:\s?\(([^()]+)\)|\s?\[([^][]+)\]|\s/\s(.+)|/(" + UNIT + "))")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234 is a little over one, or over a thousand
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’\xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_BRACKETS = str.maketrans("（）［］【】／", "()[][]/")
 _SIGNS = str.maketrans("−–．，", "--.,")
 
 
-def key(name: object) -> str:
+@lru_cache(4096)
+def key(name: str) -> str:
     """A name without what people vary: letter case, spaces, underscores, hyphens and a leading #.
 
     >>> key(" Band_Gap ")
@@ -27,11 +32,11 @@ def key(name: object) -> str:
 def split_unit(name: str) -> tuple[str, str | None]:
     """A column's name, and the unit after it if there is one.
 
-    >>> split_unit("band gap (eV)"), split_unit("T / K"), split_unit("gap")
-    (('band gap', 'eV'), ('T', 'K'), ('gap', None))
+    >>> split_unit("band gap (eV)"), split_unit("T/K"), split_unit("c/a")
+    (('band gap', 'eV'), ('T', 'K'), ('c/a', None))
     """
-    match = _WITH_UNIT.fullmatch(" ".join(name.split()))
-    return (match[1], match[2] or match[3] or match[4]) if match else (name, None)
+    match = _WITH_UNIT.fullmatch(" ".join(name.translate(_BRACKETS).split()))
+    return (match[1], match[2] or match[3] or match[4] or match[5]) if match else (name, None)
 
 
 def matching(wanted: str, names: Sequence[str]) -> list[int]:

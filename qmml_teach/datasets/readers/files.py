@@ -9,6 +9,8 @@ from pathlib import Path
 from ase.io.formats import get_compression, open_with_compression
 from charset_normalizer import from_bytes
 
+from .record import Refusal
+
 MAX_BYTES = 200_000_000
 SHOWN = 5  # problems spelled out in one message
 
@@ -16,7 +18,7 @@ SHOWN = 5  # problems spelled out in one message
 def require_size(name: str, size: int) -> None:
     """Raise if a file, a folder or an archive's content is past `MAX_BYTES`."""
     if size > MAX_BYTES:
-        raise ValueError(f"{name} holds more than the limit of {MAX_BYTES / 1e6:g} MB. Read it in parts.")
+        raise Refusal(f"{name} holds more than the limit of {MAX_BYTES / 1e6:g} MB. Read it in parts.")
 
 
 def suffix_of(path: Path) -> str:
@@ -33,10 +35,10 @@ def read_bytes(path: Path) -> bytes:
         try:
             data = file.read(MAX_BYTES + 1)
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise ValueError(f"{path.name} is damaged ({error}). Save or copy it again.") from None
+            raise Refusal(f"{path.name} is damaged ({error}). Save or copy it again.") from None
     require_size(path.name, len(data))
     if not data:
-        raise ValueError(f"{path.name} is empty. Save or copy it again.")
+        raise Refusal(f"{path.name} is empty. Save or copy it again.")
     return data
 
 
@@ -53,7 +55,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         preemptive_behaviour=False,
     ).best()
     if text is None:
-        raise ValueError(
+        raise Refusal(
             f"{path.name} is not text in {', '.join(candidates)}. Save it as UTF-8, or name its code page, "
             "as in encoding='cp1251'."
         )

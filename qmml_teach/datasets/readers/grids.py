@@ -5,7 +5,7 @@ import io
 import reprlib
 import warnings
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -56,15 +56,20 @@ def _from_text(source: str, text: str, wanted: Sequence[str]) -> Grid:
         try:
             for row in islice(reader, HEADER_WITHIN):
                 seen.append(names := [cell.strip() for cell in row])
-                if _count(wanted, names) == len(wanted):
-                    found.append((reader.line_num, separator, names, above))
-                    break
+                if _count(wanted, names) == len(wanted) and any(names):
+                    found.append((reader.line_num, separator, names, dict(above)))
+                    if len(wanted) > 1 or sum(map(bool, names)) > 1:
+                        break
                 if any(names):
                     above[reader.line_num] = [*names]
         except csv.Error:  # with the wrong separator, a stray quote can run on to the end of the file
             continue
     if not found:
         raise _no_header(source, wanted, seen)
+    # One name alone may be a title, and not a header.
+    found = [
+        candidate for candidate in found if _heads_rows(candidate[2], candidate[1], lines[candidate[0] :])
+    ] or found
     top, separator, header, above = min(found, key=lambda candidate: (candidate[0], -len(candidate[2])))
     _require_cells(source, text.count(separator) + len(lines))
 
@@ -77,7 +82,7 @@ def _from_text(source: str, text: str, wanted: Sequence[str]) -> Grid:
         for row in reader:
             if top + reader.line_num > start and any(_holds_a_row(cell, separator, header) for cell in row):
                 raise csv.Error(f"it runs on to row {top + reader.line_num}")
-            cells: list[Cell] = [cell.strip() for cell in row]
+            cells: list[Cell] = list(map(str.strip, row))
             if any(cells):
                 rows[start] = cells
             start = top + reader.line_num + 1
@@ -87,6 +92,12 @@ def _from_text(source: str, text: str, wanted: Sequence[str]) -> Grid:
             "Mend or remove it."
         ) from None
     return Grid(source, header, rows, above, separator)
+
+
+def _heads_rows(names: list[str], separator: str, below: list[str]) -> bool:
+    """Whether there are several names, the second is no number, and the next row has several cells too."""
+    following = next((line for line in islice(below, HEADER_WITHIN) if line.strip()), "")
+    return sum(map(bool, names)) > 1 and separator in following and not any(map(looks_numeric, names[1:2]))
 
 
 def _holds_a_row(cell: str, separator: str, header: list[str]) -> bool:
@@ -102,9 +113,13 @@ def _from_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Grid
     seen: list[list[str]] = []
     found = {}
     for title in sheets if sheet is None else [sheet]:
-        for top, row in enumerate(sheets[title][:HEADER_WITHIN], 1):
+        tops = sheets[title][:HEADER_WITHIN]
+        least = (
+            2 if len(wanted) < 2 and any(len(set(row) - {""}) > 1 for row in tops) else 1
+        )  # or it is a title
+        for top, row in enumerate(tops, 1):
             seen.append(names := [str(cell) for cell in row])
-            if _count(wanted, names) == len(wanted):
+            if _count(wanted, names) == len(wanted) and sum(map(bool, names)) >= least:
                 rows = {k: cells for k, cells in enumerate(sheets[title], 1) if set(cells) - {""}}
                 below = {k: cells for k, cells in rows.items() if k > top}
                 above = {k: cells for k, cells in rows.items() if k < top}
@@ -155,16 +170,27 @@ def _require_cells(source: str, cells: int) -> None:
 
 
 def _count(wanted: Sequence[str], names: Sequence[str]) -> int:
-    return sum(bool(matching(name, [short for short in names if len(short) < 500])) for name in wanted)
+    short = [name for name in names if len(name) < 500]
+    return sum(bool(matching(name, short)) for name in wanted)
 
 
-def _no_header(source: str, wanted: Sequence[str], seen: Iterable[list[str]]) -> ValueError:
+def _no_header(source: str, wanted: Sequence[str], seen: list[list[str]]) -> ValueError:
     nearest = max(seen, key=lambda names: (_count(wanted, names), sum(map(bool, names))), default=[])
     missing = [name for name in wanted if not _count([name], nearest)]
+    if not _count(wanted, nearest) and all(
+        any(map(looks_numeric, names)) for names in seen if len(names) == len(nearest)
+    ):
+        return ValueError(
+            f"{source} seems to have no header: its first rows all hold numbers. Add a line above them that "
+            f"names the columns, such as {','.join(wanted)!r}."
+        )
+    hint = " If it has no formulas pass formula=None, or name a column of SMILES with smiles=." * (
+        "formula" in missing
+    )
     shown = reprlib.Repr()
     shown.maxlist, shown.maxstring = 30, 60
     return ValueError(
         f"{source} has no column {' or '.join(map(repr, missing))}. The likeliest header in its first "
         f"{HEADER_WITHIN} rows is {shown.repr(nearest)}. Pass the names that the file uses, and separate "
-        "columns by commas, semicolons or tabs."
+        f"columns by commas, semicolons or tabs.{hint}"
     )

@@ -1,45 +1,55 @@
 """Reading the user's own table of formulas and values."""
 
-import contextlib
-import functools
 import os
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
+from contextlib import suppress
+from functools import cache
+from itertools import compress, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...representations.formulas import parse_formula
 from ..dataset import Dataset
-from .alignment import aligned, require_one_table, rows_above
-from .cells import Cell, decimal_marks, matching, number, split_unit
+from .alignment import aligned, repeats_header, rows_above
+from .cells import Cell, key, looks_numeric, matching, split_unit
+from .columns import Column
 from .files import report
 from .grids import Grid, read_grid
+from .record import Refusal
+from .units import factors
 
-_CODE = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+")  # 007, 12E3 and the like are labels that a float would spoil
+_SUMMARY = re.compile(r"(?:total|sum|mean|average|median|std(?:\.? ?dev)?)\W*", re.IGNORECASE)
 
 
 def read_table(
     path: str | os.PathLike[str],
     target: str | Sequence[str] | None,
-    formula: str = "formula",
+    formula: str | None = "formula",
     skip_bad: bool = False,
     *,
+    smiles: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> Dataset:
-    """Formulas and their values, from a CSV, TSV or xlsx file.
+    """Formulas, SMILES or conditions and their values, from a CSV, TSV or xlsx file.
 
     Parameters
     ----------
     target : str, list of str, or None
         The columns to be learned. Letter case, spaces and a unit in brackets do not matter, and the table
-        uses the names as you give them here. None reads formulas that have no values yet.
-    formula : str
-        The column of formulas. The table calls it ``formula``. All other columns are kept.
+        uses the names as you give them here. A column with no number in it is read as class labels. None
+        reads rows that have no values yet.
+    formula : str or None
+        The column of formulas, which the table calls ``formula``; or None if there is none. All other columns
+        are kept.
+    smiles : str, optional
+        A column of SMILES, in place of formulas. The table calls it ``smiles``, and adds each one's
+        ``formula``.
     skip_bad : bool
         Leave out the rows that cannot be read, and list them in ``skipped``. Otherwise they are an error.
     sheet, decimal, encoding : str, optional
@@ -54,13 +64,40 @@ def read_table(
     >>> gaps, gaps.table["gap"].tolist()
     (Dataset of 1 rows: formula, gap (eV), [1.12])
     """
-    targets = target_names(target, reserved=[formula, "formula"])
-    grid = read_grid(Path(path).expanduser(), [formula, *targets], sheet, encoding)
-    data = tabulate(grid, formula, "formula", functools.cache(parse_formula), targets, decimal)
-    data.skipped[:0] = rows_above(grid, formula, targets, parse_formula)
+    subject, title = (smiles, "smiles") if smiles else (formula, "formula")
+    targets = target_names(target, reserved=[subject, title, "formula"] if subject else [])
+    grid = read_grid(Path(path).expanduser(), [subject, *targets] if subject else targets, sheet, encoding)
+    check: Callable[[str], Any] = cache(parse_formula)
+    if smiles:
+        from .molecules import formula_of
+
+        check = cache(formula_of)
+    data = tabulate(grid, subject, title, check, targets, decimal)
+    if subject and not smiles and (data.skipped or "smiles" in key(subject)):
+        _require_no_smiles(grid, subject)
     report(data.skipped, len(data), skip_bad)
     data.table = data.table.reset_index(drop=True)
+    if smiles:
+        data.table = data.table.rename(columns={"formula": "formula (given)"})
+        data.table.insert(1, "formula", data.table["smiles"].map(check))
     return data
+
+
+def _require_no_smiles(grid: Grid, subject: str) -> None:
+    """In a column of SMILES, CO is methanol. The rows that are also formulas must not be kept as such."""
+    from .molecules import formula_of
+
+    def passes(check: Callable[[str], Any], cell: str) -> bool:
+        with suppress(ValueError):
+            return bool(check(cell))
+        return False
+
+    i = _position(grid, subject)
+    cells = list({str(row[i]): None for row in grid.rows.values() if i < len(row) and row[i] != ""})[:200]
+    molecules = [cell for cell in cells if passes(formula_of, cell)]
+    telling = "smiles" in key(subject) or not all(passes(parse_formula, cell) for cell in molecules)
+    if telling and 2 * len(molecules) > len(cells):
+        raise ValueError(f"{grid.source}: column {grid.header[i]!r} holds SMILES. Pass smiles={subject!r}.")
 
 
 def target_names(target: str | Sequence[str] | None, reserved: Sequence[str]) -> list[str]:
@@ -75,7 +112,7 @@ def target_names(target: str | Sequence[str] | None, reserved: Sequence[str]) ->
 
 def tabulate(
     grid: Grid,
-    subject: str,
+    subject: str | None,
     title: str,
     check: Callable[[str], object],
     targets: list[str],
@@ -83,43 +120,113 @@ def tabulate(
 ) -> Dataset:
     """The good rows, indexed by their numbers in the file, with the rest in ``skipped``.
 
-    The column `subject` says what a row is about. It must pass `check`, and is renamed to `title`.
+    The column `subject`, if any, says what a row is about. It must pass `check`, and is renamed to `title`.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.', ',' or None, but it is {decimal!r}.")
-    chosen = {title: _position(grid, subject)} | {name: _position(grid, name) for name in targets}
+    asked = ({title: subject} if subject else {}) | {name: name for name in targets}
+    chosen = {name: _position(grid, given) for name, given in asked.items()}
     if len(set(chosen.values())) < len(chosen):
-        raise ValueError(f"{grid.source}: two of {[subject, *targets]} name one column. Give each once.")
+        raise ValueError(f"{grid.source}: two of {list(asked.values())} name one column. Give each once.")
     rows, problems = aligned(grid, [chosen[name] for name in targets], decimal)
-    readers = _number_readers(grid, rows, decimal)
+    problems |= {} if subject else _not_data(grid, rows)
+    rows = {k: row for k, row in rows.items() if k not in problems}
+    columns = _columns(list(rows.values()), len(grid.header))
+    marks = _marks(grid, columns, decimal)
 
-    good: dict[int, list[Cell]] = {}
-    for k, row in rows.items():
-        name = title
-        try:
-            values: list[Cell] = [str(row[chosen[title]])]
-            if not values[0]:
-                raise ValueError("it is empty. Fill it in, or remove the row if it holds units or totals.")
-            check(str(values[0]))
-            for name in targets:
-                values.append(readers[chosen[name]](row[chosen[name]]))
-            good[k] = values
-        except ValueError as cause:
-            problems[k] = f"{grid.source}, row {k}, column {grid.header[chosen[name]]!r}: {cause}"
-    require_one_table(grid, subject, sorted(problems))
+    def read_subject(cell: Cell) -> str:
+        if cell == "":
+            raise ValueError("it is empty. Fill it in, or remove the row if it holds units or totals.")
+        check(str(cell))
+        return str(cell)
 
-    columns = {name: [values[i] for values in good.values()] for i, name in enumerate(chosen)}
-    units = {name: unit for name in targets if (unit := split_unit(grid.header[chosen[name]])[1])}
+    readers: dict[int, Callable[[Cell], Any]] = {chosen[title]: read_subject} if subject else {}
+    values: dict[str, list[Any]] = {}
+    for name, i in chosen.items():
+        if i not in readers:  # a row that is bad already has no say in what the column holds
+            sound = Column([cell for k, cell in zip(rows, columns[i].cells) if k not in problems])
+            readers[i] = sound.target_reader(marks[i], certain=bool(decimal))
+        values[name] = []
+        for k, cell in zip(rows, columns[i].cells):
+            try:
+                values[name].append(None if k in problems else readers[i](cell))
+            except ValueError as cause:
+                values[name].append(None)
+                problems[k] = f"{grid.source}, row {k}, column {grid.header[i]!r}: {cause}"
+    for k in sorted(problems) if asked else []:
+        repeats_header(grid, k, next(iter(asked.values())))
+
+    good = [k not in problems for k in rows]
+    table: dict[str, Any] = {name: list(compress(column, good)) for name, column in values.items()}
+    if not all(good):
+        columns = _columns(list(compress(rows.values(), good)), len(grid.header))
+    names = {i: name for name, i in chosen.items()}
     for i, name in enumerate(grid.header):
-        cells = [rows[k][i] for k in good]
-        if i not in chosen.values() and (name or any(cell != "" for cell in cells)):
+        if i not in names and (name or any(cell != "" for cell in columns[i].cells)):
             name = name or f"column {i + 1}"
-            while name in columns:
+            while name in table:
                 name += f" (column {i + 1})"
-            columns[name] = _numbers_or_text(cells, readers[i])
+            names[i], table[name] = name, columns[i].other(marks[i], certain=bool(decimal))
+    units = {name: unit for name in targets if (unit := _one_unit(grid, table, names, name))}
     units = {name: unit for name, unit in units.items() if not split_unit(name)[1]}
-    table = pd.DataFrame(columns, index=list(good))
-    return Dataset(table, None, units, grid.source, skipped=[problems[k] for k in sorted(problems)])
+    skipped = rows_above(grid, readers) + [problems[k] for k in sorted(problems)]
+    return Dataset(
+        pd.DataFrame(table, index=list(compress(rows, good))), None, units, grid.source, skipped=skipped
+    )
+
+
+def _columns(rows: list[list[Cell]], width: int) -> list[Column]:
+    return [Column(cells) for cells in (zip(*rows) if rows else [()] * width)]
+
+
+def _marks(grid: Grid, columns: list[Column], decimal: str | None) -> list[set[str]]:
+    """For each column, the decimal marks that it uses, or else those of the whole file."""
+    if decimal:
+        return [{decimal}] * len(columns)
+    in_file = set[str]().union(*(column.marks for column in columns))
+    usual = "," if grid.separator == ";" else "."  # semicolons are used where the comma is the decimal mark
+    return [column.marks or in_file or {usual} for column in columns]
+
+
+def _not_data(grid: Grid, rows: dict[int, list[Cell]]) -> dict[int, str]:
+    """With no formula to check, these are the rows that give themselves away: headers again, and totals."""
+    name, problems = split_unit(next(filter(None, grid.header)))[0], {}
+    for k, row in rows.items():
+        if not any(map(looks_numeric, row)) and repeats_header(grid, k, name):
+            problems[k] = f"{grid.source}, row {k}: it repeats the header. Remove it."
+    first = {k: str(next((cell for cell in row if cell != ""), "")) for k, row in rows.items()}
+    last = list(takewhile(lambda k: _SUMMARY.fullmatch(first[k]), reversed(first)))
+    if not any(_SUMMARY.fullmatch(cell) for k, cell in first.items() if k not in last):  # or it is a category
+        problems |= {
+            k: f"{grid.source}, row {k}: it seems to sum up the rows above. Remove it." for k in last
+        }
+    return problems
+
+
+def _one_unit(grid: Grid, table: dict[str, Any], names: dict[int, str], target: str) -> str | None:
+    """The target's unit. If a column gives one for each row, it and the values are brought to one."""
+    i = next(i for i, name in names.items() if name == target)
+    stem, in_header = split_unit(grid.header[i])
+    numeric = [j for j, name in names.items() if np.asarray(table[name][:1]).dtype.kind in "if"]
+    for j, name in names.items():
+        whose = re.fullmatch(r"(.*?)units?(?:of)?(.*)", key(grid.header[j]))
+        # A bare "unit" belongs to the numbers just before it; or, if there are none, to the target.
+        owner = j - 1 if j - 1 in numeric else i
+        if (
+            whose
+            and i in numeric
+            and j not in numeric
+            and (whose[1] + whose[2] == key(stem) if whose[1] + whose[2] else owner == i)
+        ):
+            given = [str(unit) or in_header or "" for unit in table[name]]
+            try:
+                unit, factor = factors(given, in_header)
+            except Refusal as cause:
+                raise ValueError(f"{grid.source}, column {grid.header[i]!r}: {cause}") from None
+            table[target] = [value * factor[own] for value, own in zip(table[target], given)]
+            table[name] = [unit] * len(given)
+            return unit
+    return in_header
 
 
 def _position(grid: Grid, name: str) -> int:
@@ -130,25 +237,3 @@ def _position(grid: Grid, name: str) -> int:
             "Give the full name of one, or rename the others."
         )
     return found[0]
-
-
-def _number_readers(
-    grid: Grid, rows: dict[int, list[Cell]], decimal: str | None
-) -> list[Callable[[Cell], float]]:
-    """For each column, `number` with the decimal marks of the column, or else those of the whole file."""
-    if decimal:
-        return [functools.partial(number, marks={decimal}, certain=True)] * len(grid.header)
-    marks = [decimal_marks(row[i] for row in rows.values()) for i in range(len(grid.header))]
-    in_file = set(chain(*marks))
-    usual = "," if grid.separator == ";" else "."  # semicolons are used where the comma is the decimal mark
-    return [functools.partial(number, marks=own or in_file or {usual}) for own in marks]
-
-
-def _numbers_or_text(cells: list[Cell], read: Callable[[Cell], float]) -> list[Cell]:
-    """Another column: numbers if every filled cell is one, and otherwise the text as it was typed."""
-    if not any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in cells):
-        with contextlib.suppress(ValueError):
-            values = [np.nan if cell == "" else read(cell) for cell in cells]
-            whole = all(str(cell).lstrip("-").isdigit() for cell in cells)
-            return [int(value) if whole else value for value in values]
-    return [str(cell) for cell in cells]

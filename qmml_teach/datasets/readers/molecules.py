@@ -1,0 +1,79 @@
+"""SDF and MOL files, and SMILES. RDKit parses them."""
+
+import re
+from functools import partial
+
+import numpy as np
+from ase import Atoms
+from rdkit import Chem, rdBase
+
+from .record import Frame, Record, Refusal
+
+USE_SMILES = "Give a geometry with all its atoms, or put SMILES in a table and use read_table(smiles=...)."
+
+
+def frames(text: str) -> list[Frame]:
+    """Each record of an SDF file, or the one of a MOL file."""
+    parts = re.split(r"^\$\$\$\$.*\n?", re.sub(r"\r\n?", "\n", text), flags=re.MULTILINE)
+    starts = np.cumsum([1, *(part.count("\n") + 1 for part in parts)])
+    return [(f" (line {start})", partial(_read, part)) for start, part in zip(starts, parts) if part.strip()]
+
+
+def _read(text: str) -> Record:
+    if len(re.findall(r"^M  END", text, flags=re.MULTILINE)) > 1:
+        raise Refusal("it holds several molecules. End each with a line $$$$.")
+    supplier = Chem.SDMolSupplier()
+    with rdBase.BlockLogs():
+        supplier.SetData(
+            text.rstrip("\n") + "\n\n$$$$\n", sanitize=False, removeHs=False, strictParsing=False
+        )
+        molecule = next(iter(supplier), None)
+        if molecule is None or not molecule.GetNumAtoms():
+            raise Refusal(
+                "RDKit cannot read it. Check its three title lines, its counts, and that it is whole."
+            )
+        molecule.UpdatePropertyCache(strict=False)
+    atoms = Atoms(
+        [atom.GetAtomicNum() for atom in molecule.GetAtoms()], molecule.GetConformer().GetPositions()
+    )
+    if _is_drawing(molecule, atoms):
+        raise Refusal(f"it is a flat drawing, and no geometry. {USE_SMILES}")
+    if missing := sum(atom.GetNumImplicitHs() for atom in molecule.GetAtoms()):
+        raise Refusal(f"{missing} of its hydrogen atoms are implied, and have no position. {USE_SMILES}")
+    atoms.info = {name: molecule.GetProp(name).strip() for name in molecule.GetPropNames()}
+    if title := molecule.GetProp("_Name").strip():
+        atoms.info.setdefault("comment", title)
+    return Record(atoms)
+
+
+def _is_drawing(molecule: Chem.Mol, atoms: Atoms) -> bool:
+    """Flat, and either called 2D or unlike a flat molecule: tetrahedral, or with long bonds to hydrogen."""
+    if len(atoms) < 2 or np.ptp(atoms.positions[:, 2]) > 1e-3:
+        return False
+    ends = [[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()] for bond in molecule.GetBonds()]
+    to_hydrogen = [pair for pair in ends if atoms.numbers[pair].min() == 1 and atoms.numbers[pair].max() < 10]
+    long = any(atoms.get_distance(*pair) > 1.3 for pair in to_hydrogen)
+    tetrahedral = any(atom.GetAtomicNum() < 18 and atom.GetDegree() > 3 for atom in molecule.GetAtoms())
+    return "2D" in molecule.GetProp("_MolFileInfo")[20:22] or long or tetrahedral
+
+
+def formula_of(smiles: str) -> str:
+    """The formula of a molecule, with its hydrogen atoms and without its charge.
+
+    >>> formula_of("CCO"), formula_of("[NH4+].[Cl-]")
+    ('C2H6O', 'H4ClN')
+    """
+    with rdBase.BlockLogs():
+        whole = smiles.isascii() and not re.search(
+            r"\s[^|]", smiles.split("|")[0]
+        )  # RDKit would drop the rest
+        molecule = Chem.MolFromSmiles(smiles) if whole and len(smiles) <= 5000 else None
+    if (
+        molecule is None
+        or not molecule.GetNumAtoms()
+        or any(not a.GetAtomicNum() for a in molecule.GetAtoms())
+    ):
+        raise Refusal(
+            f"RDKit cannot read the SMILES {smiles[:60]!r}. Check its rings, brackets and valences."
+        )
+    return Atoms([atom.GetAtomicNum() for atom in Chem.AddHs(molecule).GetAtoms()]).get_chemical_formula()

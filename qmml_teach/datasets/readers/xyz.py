@@ -1,0 +1,180 @@
+"""xyz files. We cut the frames, so that a broken one is named and the next still found. ASE parses each.
+
+Given the whole file, ASE would stop without a word at the first blank line.
+"""
+
+import io
+import re
+import reprlib
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from ase.data import atomic_numbers, chemical_symbols
+from ase.io.extxyz import key_val_str_to_dict, read_xyz
+
+from .record import Elements, Frame, Record, Refusal, element_of_type
+from .units import UNIT
+
+_NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_ATOM = re.compile(rf"(\w+)((?:\s+{_NUMBER}){{3}})(?:\s|$)")
+_CLEAN = re.compile(
+    r"(?:(?!D )[A-Z][a-z]?(?: +-?\d+\.\d+){3}\n)+"
+)  # as programs write them: nothing to look into
+_UNUSUAL = re.compile(r"[−–]|\*\^|\d[dD][+-]?\d")
+_EXPONENT = re.compile(r"(?:\*\^|(?<=\.\d)[dD]|(?<=\d\d)[dD](?=[+-]))(?=[+-]?\d)")  # Mathematica's, Fortran's
+_BROKEN_ATOM = re.compile(r"[A-Za-z]{1,2}\d*\s+[-+.]?\d")
+_FOUR_NUMBERS = re.compile(rf"(\w+)\s+({_NUMBER})((?:\s+{_NUMBER}){{3}})(?:\s|$)")
+_PROTEIN_NAMES = {"CA", "CD", "CE", "HE", "HG", "HO", "ND", "NE", "SG"}  # CA: alpha carbon, or calcium
+
+_QUOTED = re.compile(r'"[^"]*"')
+_NAME = re.compile(r"""(?:^|\s)name\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", re.IGNORECASE)
+_RESERVED = re.compile(r"\b(?:lattice|properties)(?=\s*=)", re.IGNORECASE)
+# A name, = or :, and a value. After a number may come its unit, or more that may be part of it.
+_PAIR = re.compile(
+    rf"(?<![\w:])([A-Za-z]\w*)\s*(=|:(?=\s))\s*(?:({_NUMBER})(?=[,;]?(?:\s|$))"
+    rf"(?:\s+(?:({UNIT})|([x×*·]\s*10\S*|[eE]\s*[+-]?\d+|\d{{3}}(?:\.\d*)?))(?=[,;]?(?:\s|$))(?!\s*[=:]))?|(\S*))"
+)
+_OF_LENGTHS = re.compile(r"(?:(?:length|distance|pos|coord)[a-z]*_?)?units?|coord[a-z]*", re.IGNORECASE)
+_BOHR = re.compile(r"(?<![/*\w])bohrs?\b(?![\^*])", re.IGNORECASE)  # but not hartree/bohr, or bohr^3
+_ATOMIC_UNITS = re.compile(r"\b(?:a\.u\.?|au|[Aa]tomic [Uu]nits|AU|A\.U\.?)(?!\w)")
+
+
+def frames(text: str, elements: Elements) -> list[Frame]:
+    """Each frame of the file."""
+    unusual = bool(_UNUSUAL.search(text))
+    parts = list(_split(text))
+    if elements is None and _has_types(parts):
+        element_of_type(1, None)
+    return [(f" (line {start})", partial(_read, start, lines, elements, unusual)) for start, lines in parts]
+
+
+def _split(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The number of each frame's first line, and its lines. A frame starts at a lone whole number.
+
+    >>> list(_split("1\\n7\\nH 0 0 0\\n\\n1\\n\\nHe 0 0 0"))
+    [(1, ['1', '7', 'H 0 0 0', '']), (5, ['1', '', 'He 0 0 0'])]
+    """
+    start, frame = 0, list[str]()
+    for k, line in enumerate(map(str.strip, io.StringIO(text, newline=None)), 1):
+        if line.isdecimal() and frame and not (len(frame) == 1 and frame[0].isdecimal()):  # that is a comment
+            yield start, frame
+            frame = []
+        if frame or line:
+            start = start if frame else k
+            frame.append(line)
+    if frame:
+        yield start, frame
+
+
+def _has_types(parts: list[tuple[int, list[str]]]) -> bool:
+    """Whether the numbers in place of elements run 1, 2, ..., or come from LAMMPS."""
+    if not all(lines[2][:1].isdecimal() for _, lines in parts if len(lines) > 2):
+        return False
+    plain = [lines for _, lines in parts if len(lines) > 2 and "Properties=" not in lines[1]]
+    found = {line.split()[0] for lines in plain for line in lines[2:] if line}
+    from_lammps = any("timestep" in lines[1].lower() for lines in plain)
+    return from_lammps or (len(found) > 1 and found == {str(k + 1) for k in range(len(found))})
+
+
+def _read(start: int, lines: list[str], elements: Elements, unusual: bool) -> Record:
+    if not lines[0].isdecimal():
+        raise Refusal(f"it starts with {reprlib.repr(lines[0])}. Start it with the number of atoms.")
+    count, comment = int(lines[0]), "".join(lines[1:2]).replace("−", "-")
+    comment = _RESERVED.sub(lambda match: match[0].capitalize(), comment)
+    body = list(map(_plain_numbers, lines[2:])) if unusual else lines[2:]
+    extended = "Properties=" in comment
+    if not (len(body) == count and (all(body) if extended else _CLEAN.fullmatch("\n".join([*body, ""])))):
+        body = _tidied(dict(enumerate(body, start + 2)), count, extended, elements)
+    if extended and count and body[0][0].isdecimal() and re.search(r"Properties=(species|type):", comment):
+        comment = re.sub(r"Properties=\w+:\w:1", "Properties=species:S:1", comment)
+        body = [
+            f"{_symbol(0, word, elements, typed=True)} {rest}"
+            for word, rest in (line.split(None, 1) for line in body)
+        ]
+    properties, units, lengths = _comment(comment)
+    frame = io.StringIO("\n".join([str(count), comment, *body, ""]))
+    return Record(
+        next(read_xyz(frame, 0, properties_parser=lambda _: properties)), units=units, lengths=lengths
+    )
+
+
+def _tidied(numbered: dict[int, str], count: int, extended: bool, elements: Elements) -> list[str]:
+    """The atoms' lines as ASE needs them, and any that give the cell."""
+    cell = [line for line in numbered.values() if line.startswith("VEC")]
+    body = [(k, line) for k, line in numbered.items() if line and not line.startswith("VEC")]
+    # Notes may follow the atoms, as in QM9's files, but more atoms may not.
+    surplus = [line for _, line in body[count:] if extended or _ATOM.match(line) or _BROKEN_ATOM.match(line)]
+    if (found := min(len(body), count) + len(surplus)) != count:
+        raise Refusal(
+            f"it announces {count} atoms, but {found} follow its comment line. Mend the count or the lines."
+        )
+    if count and not extended and all(_number_before_x(line) for _, line in body[:count]):
+        raise Refusal(
+            "its second column seems to be a charge, a flag or an index, and not x. Remove that column, or "
+            "write x with a decimal point."
+        )
+    return [line if extended else _plain_atom(k, line, elements) for k, line in body[:count]] + cell
+
+
+def _plain_numbers(line: str) -> str:
+    return _EXPONENT.sub("e", line.replace("−", "-").replace("–", "-"))  # signs as pasted from a paper
+
+
+def _number_before_x(line: str) -> bool:
+    """Whether a line is like GAMESS's ``O 8.0 x y z``, or Gaussian's ``O -1 x y z``."""
+    match = _FOUR_NUMBERS.match(line)
+    if not match:
+        return False
+    is_flag = match[2].lstrip("-").isdecimal() and match[3].count(".") == 3
+    return is_flag or float(match[2]) == atomic_numbers.get(match[1].capitalize())
+
+
+def _plain_atom(k: int, line: str, elements: Elements) -> str:
+    if not (match := _ATOM.match(line)):
+        raise Refusal(f"line {k} is {reprlib.repr(line)}. Write an element and three coordinates.")
+    return _symbol(k, match[1], elements) + match[2]
+
+
+def _symbol(k: int, word: str, elements: Elements, typed: bool = False) -> str:
+    if word.isdecimal() and (elements or typed):
+        return element_of_type(int(word), elements)
+    if word.isdecimal() and int(word) < len(chemical_symbols):
+        return chemical_symbols[int(word)]
+    letters = word.rstrip("0123456789")  # C12 is the twelfth carbon
+    if letters in _PROTEIN_NAMES:
+        raise Refusal(f"line {k} starts with {word!r}. Write {letters[0]} or {letters.capitalize()}.")
+    if (symbol := "H" if letters == "D" else letters.capitalize()) not in atomic_numbers:
+        raise Refusal(f"line {k} starts with {word!r}. Write an element's symbol or atomic number.")
+    return symbol
+
+
+def _comment(comment: str) -> tuple[dict[str, Any], dict[str, str], str | None]:
+    """The properties on a comment line, their units, and any unit that it gives for the lengths."""
+    comment = re.sub(r"(?<=[\d.])\*\^", "e", comment)
+    properties = (
+        key_val_str_to_dict(_NAME.sub("", comment) or "name=") if "=" in comment else {"comment": comment}
+    )
+    bare = _QUOTED.sub('""', comment)
+    pairs = _PAIR.findall(bare)
+    for key, sign, number, unit, more, _ in pairs:
+        if more:  # -40 123 may be one number or two
+            properties[key] = f"{number} (and then {more})"
+        elif sign == ":" and number:
+            properties[key] = float(number)
+        for stray in f"{key}:", number, unit:  # which ASE takes for flags
+            if properties.get(stray) is True:
+                del properties[stray]
+    uses = Counter(pair[0] for pair in pairs)  # "free energy=1 total energy=2" has no one energy
+    properties = {key: value for key, value in properties.items() if uses[key] < 2}
+    if name := _NAME.search(comment):  # as text, where ASE would make 7 of 007
+        properties["name"] = name[1] or name[2] or name[3] or ""
+    words = " ".join(
+        [
+            _PAIR.sub("", bare),
+            *(str(properties.get(key, word)) for key, *_, word in pairs if _OF_LENGTHS.fullmatch(key)),
+        ]
+    )
+    lengths = "bohr" if _BOHR.search(words) else "atomic units" if _ATOMIC_UNITS.search(words) else None
+    return properties, {key: unit for key, _, _, unit, *_ in pairs if unit}, lengths
