@@ -129,13 +129,11 @@ def _pdb(text: str, elements: Elements) -> list[Atoms]:
                 raise Refusal(
                     f"line {k + 1} is one of an atom's several places. Choose one ordering of its atoms."
                 )
-            if (
-                not line[76:78].strip().isalpha()
-            ):  # a name in its proper columns puts the element in the first two
+            if not line[76:78].strip().isalpha():
+                # A name in its proper columns puts the element in the first two.
                 name = line[13] if line[12] == " " and not line[14].islower() else line[12:16].strip()
-                lines[k] = (
-                    f"{line[:76]:76}{element_of_label(name, 'Give the element in columns 77 and 78.'):>2}"
-                )
+                symbol = _element(name, line[17:20].strip(), "Give the element in columns 77 and 78.")
+                lines[k] = f"{line[:76]:76}{symbol:>2}"
     images = [atoms for atoms in _parse("\n".join([*lines, "END\n"]), "proteindatabank") if len(atoms)]
     box = re.search(r"^CRYST1(.{48})(.{0,12})", text, flags=re.MULTILINE)
     # A cell of 1 angstrom stands for none, and under symmetry the atoms listed do not fill the cell.
@@ -147,6 +145,13 @@ def _pdb(text: str, elements: Elements) -> list[Atoms]:
         if "CA" in atoms.arrays.get("atomtypes", []) and 6 in atoms.numbers and 1 not in atoms.numbers:
             raise Refusal("its hydrogen atoms are implied, and have no position. Add them first.")
     return images
+
+
+def _element(name: str, residue: str, advice: str) -> str:
+    """From an atom's name. An ion is named like its residue, and no carbon is called CL."""
+    if name == residue or name[:2] in ("CL", "BR", "FE", "CU", "SI"):
+        return element_of_label(name.capitalize(), advice)
+    return element_of_label(name[0] if re.match(r"H[EGO]\d", name) else name, advice)
 
 
 def _gro_parts(text: str) -> list[str]:
@@ -162,7 +167,7 @@ def _gro(text: str) -> Record:
     (atoms,) = _parse(text, "gromacs")
     advice = "Convert the file to a format that names its elements."
     atoms.symbols = [
-        element_of_label(line[10:15].strip(), advice) for line in text.split("\n")[2 : 2 + len(atoms)]
+        _element(line[10:15].strip(), line[5:10].strip(), advice) for line in text.split("\n")[2 : 2 + len(atoms)]
     ]
     return Record(atoms)
 

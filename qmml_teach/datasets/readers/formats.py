@@ -36,7 +36,7 @@ def read_entries(
         with warnings.catch_warnings(action="ignore"):
             frames = _frames(path, format, encoding, elements)
         if not frames:
-            raise Refusal("it holds no structure. Check that it was saved whole.")
+            raise Refusal("it holds no structure. Check that it is whole, or name its format with format=.")
     except Exception as error:
         yield Entry(shown.as_posix(), names, problem=_cause(error).replace(f"{path.name} is", "it is", 1))
         return
