@@ -1,11 +1,14 @@
 """Using a saved model on new inputs, with a word on each about whether to listen."""
 
 from collections.abc import Callable, Mapping
+from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from ._support.structures import as_structures
@@ -27,8 +30,9 @@ def predict_with_checks(saved: Mapping[str, Any], new: Any, quantile: float = 0.
 
     Returns
     -------
-    The columns ``predicted``; ``unseen``, the elements that no training input holds; ``far``, which is True
-    outside the domain; and ``refused``, the model's reason if it gives no prediction for that row.
+    The columns ``predicted``; ``unseen``, the elements and categories that no training input holds; ``far``,
+    which is True outside the domain; and ``refused``, the model's reason if it gives no prediction for that
+    row. A refused row counts as far.
 
     Examples
     --------
@@ -39,13 +43,14 @@ def predict_with_checks(saved: Mapping[str, Any], new: Any, quantile: float = 0.
     >>> model = make_pipeline(CompositionFeatures("fractions"), RidgeRegression(1e-9)).fit(alloys, y)
     >>> predict_with_checks({"model": model, "inputs": alloys}, ["SiGe", "C"]).round(2).iloc[:, :4]
       formula  predicted unseen    far
-    0    SiGe       0.90         False
-    1       C       0.90      C   True
+    0    SiGe        0.9         False
+    1       C        0.9      C   True
     """
     key = next((key for key in ("inputs", "formulas") if isinstance(saved, Mapping) and key in saved), None)
     if key is None or "model" not in saved:
         raise ValueError("saved must be a dict such as {'model': model, 'inputs': what_it_was_fitted_to}.")
     model, known = saved["model"], _as_rows(saved[key])
+    known = known.rename(_subject(known)) if known.ndim == 1 else known
     rows = _like(known, new)
     table = (
         new.table[["name"]].copy() if "name" in getattr(new, "table", ()) else pd.DataFrame(index=rows.index)
@@ -57,24 +62,32 @@ def predict_with_checks(saved: Mapping[str, Any], new: Any, quantile: float = 0.
     far = np.ones(len(rows), dtype=bool)
     if accepted.any():
         far[accepted] = outside_domain(_features(model, known), _features(model, rows[accepted]), quantile)
-    formulas, seen = _formulas(rows), set().union(*map(_elements, _formulas(known)))
-    if formulas:
+    if formulas := _formulas(rows):
         table["formula"] = formulas
-    several = pd.DataFrame(list(np.broadcast_arrays(*answers)))
-    for k in several:
-        table["predicted" if several.shape[1] == 1 else f"predicted {k}"] = several[k]
+    given = pd.DataFrame(
+        [np.ravel(answer) for answer in compress(answers, accepted)], np.flatnonzero(accepted)
+    )
+    for k in list(given) or [0]:
+        table["predicted" if given.shape[1] < 2 else f"predicted {k}"] = given.get(k, np.nan)
     if saved.get("per atom") and _are_structures(rows):
         table["total"] = table["predicted"] * [len(structure) for structure in rows]
-    table["unseen"] = [" ".join(sorted(_elements(formula) - seen)) for formula in formulas] or ""
+    seen = set().union(*_ingredients(known))
+    table["unseen"] = [" ".join(sorted(own - seen)) for own in _ingredients(rows)]
     return table.assign(far=far, refused=refusals)
 
 
 def _as_rows(inputs: Any) -> pd.DataFrame | pd.Series:
-    if isinstance(inputs, str) or hasattr(inputs, "positions") or hasattr(inputs, "sites"):
-        raise TypeError("Expected a list of formulas or structures, but got a single one. Put it in [ ].")
-    if getattr(inputs, "ndim", 1) == 2:
-        return pd.DataFrame(inputs).reset_index(drop=True)
-    return pd.Series(list(inputs), dtype=object)
+    if isinstance(inputs, str | Path) or hasattr(inputs, "positions") or hasattr(inputs, "sites"):
+        raise TypeError(
+            "Expected a list of formulas or structures, but got a single one. Put it in [ ]; or, if it names "
+            "a file or folder, read that with read_table or read_structures."
+        )
+    if hasattr(inputs, "table"):
+        raise TypeError("'inputs' is a whole Dataset. Give the part of it that the model was fitted to.")
+    rows = inputs if hasattr(inputs, "ndim") else list(inputs)
+    if getattr(rows, "ndim", 1) == 2 or (len(rows) and isinstance(next(iter(rows)), list | tuple)):
+        return pd.DataFrame(rows).reset_index(drop=True)
+    return pd.Series(list(rows), dtype=object, name=getattr(rows, "name", None))
 
 
 def _are_structures(rows: pd.DataFrame | pd.Series) -> bool:
@@ -89,11 +102,17 @@ def _like(known: pd.DataFrame | pd.Series, new: Any) -> pd.DataFrame | pd.Series
     if not len(rows):
         raise ValueError("There is nothing to predict. Give at least one formula or structure.")
     if known.ndim == rows.ndim == 1:
-        return rows
-    wanted = ["formula"] if known.ndim == 1 else list(known)
+        return rows.rename(known.name)
+    wanted = [known.name] if known.ndim == 1 else list(known)
     if missing := [name for name in wanted if rows.ndim == 1 or name not in rows]:
         raise ValueError(f"The model was fitted to the columns {wanted}, and the new inputs lack {missing}.")
-    return rows[wanted] if known.ndim == 2 else rows["formula"]
+    return rows[wanted] if known.ndim == 2 else rows[wanted[0]]
+
+
+def _subject(known: pd.Series) -> str:
+    """Which column of a Dataset is like this one."""
+    is_text = not _are_structures(known)
+    return "smiles" if is_text and (known.name == "smiles" or not all(map(_elements, known))) else "formula"
 
 
 def _each(predict: Callable[[Any], Any], rows: pd.DataFrame | pd.Series) -> tuple[list[Any], list[str]]:
@@ -112,6 +131,8 @@ def _each(predict: Callable[[Any], Any], rows: pd.DataFrame | pd.Series) -> tupl
 def _features(model: Any, rows: pd.DataFrame | pd.Series) -> np.ndarray:
     """What the model's last step sees. For a sum over atoms, that is each structure's average atom."""
     model = getattr(model, "best_estimator_", model) if hasattr(model, "cv") else model
+    if isinstance(model, TransformedTargetRegressor):
+        return _features(model.regressor_, rows)
     if isinstance(model, Pipeline):
         return _features(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows)
     if hasattr(model, "environments_"):
@@ -122,11 +143,31 @@ def _features(model: Any, rows: pd.DataFrame | pd.Series) -> np.ndarray:
 
 
 def _formulas(rows: pd.DataFrame | pd.Series) -> list[str]:
+    if rows.ndim == 1 and rows.name == "smiles":
+        return list(map(_formula_of_smiles, rows))
     column = rows.get("formula", []) if rows.ndim == 2 else rows
     return [
         item.get_chemical_formula() if hasattr(item, "positions") else getattr(item, "formula", item)
         for item in column
     ]
+
+
+def _formula_of_smiles(smiles: str) -> str:
+    from .representations.smiles import formula_of
+
+    try:
+        return formula_of(smiles)
+    except ValueError:
+        return ""
+
+
+def _ingredients(rows: pd.DataFrame | pd.Series) -> list[set[str]]:
+    """For each row, its elements, and its value in each column of categories."""
+    found = list(map(_elements, _formulas(rows) or [""] * len(rows)))
+    for name, column in rows.select_dtypes(exclude=["number", "bool"]).items() if rows.ndim == 2 else []:
+        if name not in ("formula", "smiles", "name"):
+            found = [own | {f"{name}={value}"} for own, value in zip(found, column)]
+    return found
 
 
 def _elements(formula: str) -> set[str]:

@@ -6,6 +6,8 @@ import pytest
 from ase.build import molecule
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 
 import qmml_teach as q
 from qmml_teach import anomaly, kernels
@@ -13,7 +15,8 @@ from qmml_teach._support.groups import copies, hold_out, together
 from qmml_teach._support.structures import same_geometry
 from qmml_teach.datasets import load_qm7
 from qmml_teach.krr import loo_residuals
-from qmml_teach.validation import mae
+from qmml_teach.representations import CompositionFeatures
+from qmml_teach.validation import cross_validate, mae
 
 rng = np.random.default_rng(0)
 X, NEW = rng.normal(size=(120, 4)), rng.normal(size=(500, 4))
@@ -166,3 +169,10 @@ def test_an_equal_label_gives_away_a_coarsely_rounded_copy(d, decimals):
     grouping = copies(both, np.tile(np.random.default_rng(0).normal(size=200), 2))
     assert_array_equal(grouping[:200], grouping[200:])
     assert grouping.max() + 1 >= len(np.unique(both[200:], axis=0)) - 2  # some became equal by rounding
+
+
+def test_a_composition_is_held_out_under_all_its_spellings():
+    spellings = [[f"Si{n}Ge{30 - n}", f"Ge{30 - n}Si{n}", f"Si{2 * n}Ge{60 - 2 * n}"] for n in range(1, 30)]
+    noise = np.repeat(np.random.default_rng(0).normal(size=29), 3)
+    model = make_pipeline(CompositionFeatures("fractions"), KNeighborsRegressor(1))
+    assert cross_validate(model, np.ravel(spellings).tolist(), noise).mean() > 0.5

@@ -58,6 +58,15 @@ def readers(large: bool) -> None:
             lambda: read_structures(xyz, "y"),
             {"ASE": lambda: ase.io.read(xyz, ":")},
         )
+        frames = ase.io.read(xyz, f":{n // 5}")
+        for atoms in frames:  # generated forces, since only the time to read them matters
+            atoms.arrays["REF_forces"] = np.sin(atoms.positions)
+        ase.io.write(folder / "training.extxyz", frames)
+        race(
+            f"read_structures, extended xyz with forces, {n // 5:,} frames",
+            lambda: read_structures(folder / "training.extxyz", "y"),
+            {"ASE": lambda: ase.io.read(folder / "training.extxyz", ":")},
+        )
         for k, atoms in enumerate((load_crystals().structures or [])[: n // 20]):
             atoms.write(folder / f"{k}.cif")
         race(

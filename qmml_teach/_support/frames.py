@@ -18,7 +18,7 @@ BONDED, APART = 1.2, 1.5  # distances, over the sum of two atoms' covalent radii
 def require_same_atoms(frames: Sequence[Atoms], molecule: Atoms) -> None:
     """Raise unless every frame lists the molecule's elements, in its order."""
     if len(molecule) < 2:
-        raise ValueError("A single atom feels no force. Give frames with at least two atoms.")
+        raise ValueError("A single atom feels no force. Leave out the frames of isolated atoms.")
     for index, atoms in enumerate(frames):
         if not np.array_equal(atoms.numbers, molecule.numbers):
             raise ValueError(

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import LinAlgError, cho_solve, cholesky, lstsq, solve_triangular
+from scipy.linalg import LinAlgError, cho_solve, cholesky, eigh, lstsq, solve_triangular
 
 from .columns import EPSILON
 from .runtime import alone_if_small
@@ -82,7 +82,14 @@ def _eigh_without_ones(K: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     p = K @ h
     p -= h * (h @ p) / 2
     turned = np.column_stack([h, p])[1:] @ np.array([p, h])[:, 1:]
-    e, U = np.linalg.eigh(np.subtract(K[1:, 1:], turned, out=turned))
+    np.subtract(K[1:, 1:], turned, out=turned)
+    # SciPy's works in place, which saves memory. For a small matrix, waking its own threads costs more.
+    large = len(K) > 2000
+    e, U = (
+        eigh(turned.T, overwrite_a=True, check_finite=False, driver="evd")
+        if large
+        else np.linalg.eigh(turned)
+    )
     del turned
     V = np.outer(-h, h[1:] @ U)
     V[1:] += U

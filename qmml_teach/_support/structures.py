@@ -142,7 +142,7 @@ def require_elements(structures: Sequence[Atoms], elements: Sequence[str]) -> No
             raise ValueError(
                 f"{describe(index, atoms)} holds {', '.join(unseen)}, and the representation was fitted for "
                 f"{', '.join(elements)} only. A model knows nothing of an element that it never saw: fit on "
-                f"structures that hold it, or pass elements={[*elements, *unseen]} to go ahead regardless."
+                "structures that hold it. To make room for it in the features alone, list it in elements=."
             )
 
 

@@ -22,22 +22,9 @@ _SPACED_AMOUNT = re.compile(r"(?<=[A-Za-z)\]}])\s+(?=\.?[0-9])(?![0-9.]+\(?[HD]2
 _OXIDATION_STATE = re.compile(r"(?<=[A-Za-z])\s*\((?:I{2,3}|IV|VI{1,3}|[IV](?!\)[0-9.]+$))\)")
 _NOTE = re.compile(r"\s\((?!\s*(?:CN|NH\s*[34]|[^()]*O[^()]*)\s*\))[^()]*\)$|\((?:[BF]CC|HCP|SC|NP|NW)\)")
 # Abbreviations that can be spelled with elements. Any with D or T for deuterium or tritium is known by that.
-_ACRONYMS = {
-    "BCC",
-    "FCC",
-    "HCP",
-    "YBCO",
-    "BSCCO",
-    "BFO",
-    "BCSO",
-    "CIS",
-    "PVC",
-    "PVP",
-    "PPS",
-    "PBI",
-    "PPV",
-    "TCO",
-}
+_ACRONYMS = {"BCC", "FCC", "HCP", "YBCO", "BSCCO", "BFO", "BCSO", "CIS", "TCO"}
+_ACRONYMS |= {"PVC", "PVP", "PPS", "PBI", "PPV"}
+_GRADE = re.compile(r"^(?:[A-Z][a-z]?\s+|SS\s*)[0-9]{2,}$|\s[A-Z]{2,}s$")  # Al 6061, SS316, CsPbBr3 NCs
 _SMILES = re.compile(r"(?:Cl|Br|[BFI()]|[CNOPS][1-9]?)+")
 _ANION = r"(?:[OSFIN]|Cl|Br|Se)"
 _WHOLE = r"(?:(?:[A-Z][a-z]?|[()])[0-9]*)"
@@ -96,6 +83,8 @@ def _require_no_name(text: str) -> None:
     )
     if text in _ACRONYMS or isotopes:
         raise ValueError("it is an abbreviation. Write the formula out, with the amount of each element.")
+    if _GRADE.search(text):
+        raise ValueError("it seems to name a grade or a form. Write the formula alone, with no spaces.")
     if _SMILES.fullmatch(text) and len(re.findall("C(?!l)", text)) > 1:
         rings = all(text.count(digit) % 2 == 0 for digit in "123456789")  # each is opened and closed
         if rings and (re.search("CC|[1-9][A-Z(]+[A-Za-z()]+[1-9]", text) or not re.search("[1-9]", text)):

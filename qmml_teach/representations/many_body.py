@@ -155,8 +155,9 @@ class ManyBodyHistogram(Representation):
             if per_atom is False:
                 raise ValueError(
                     "y grows with the number of atoms in a cell, but a crystal's histogram is the same for "
-                    "any choice of cell. Divide y by the number of atoms, or give the totals to "
-                    "LocalKernelRidge. If y is no total, use ManyBodyHistogram(per_atom=True)."
+                    "any choice of cell. Give total energies to LocalKernelRidge, which fits a constant for "
+                    "each element. Divide y by the number of atoms if it has no such constants. If y is no "
+                    "total, use ManyBodyHistogram(per_atom=True)."
                 )
             self.safe_sizes_ = None if per_atom else safe_sizes(structures, labelled=y is not None)
 

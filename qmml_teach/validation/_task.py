@@ -1,6 +1,7 @@
 """What the loops share: the data made ready once, their splits, and one fit and prediction."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -146,5 +147,19 @@ def _copies(X: Any, y: np.ndarray) -> np.ndarray:
 def _column_copies(column: pd.Series) -> np.ndarray:
     if hasattr(column.iloc[0], "positions") or hasattr(column.iloc[0], "sites"):
         return same_geometry(as_structures(column))
+    if all(isinstance(value, str) for value in column):
+        return pd.factorize(column.map(cache(_composition)))[0]
     plain = [value if np.isscalar(value) or value is None else id(value) for value in column]
     return pd.factorize(pd.Series(plain, dtype=object), use_na_sentinel=False)[0]
+
+
+def _composition(text: str) -> str:
+    """One spelling for MgB2, B2Mg and Mg0.5B1. Text that is no formula stays as it is."""
+    from ..representations.formulas import parse_formula
+
+    try:
+        amounts = parse_formula(text)
+    except ValueError:
+        return text
+    total = sum(amounts.values())
+    return " ".join(f"{symbol}{amounts[symbol] / total:.6f}" for symbol in sorted(amounts))

@@ -44,7 +44,7 @@ def aligned(
                 "Write decimals with a point, or pass decimal='.' if the row is right."
             )
         else:
-            rows[k] = row[:width] + [""] * (width - len(row))
+            rows[k] = row if len(row) == width else row[:width] + [""] * (width - len(row))
     return rows, problems
 
 

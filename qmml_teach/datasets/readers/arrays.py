@@ -38,11 +38,7 @@ def take_arrays(
     found: dict[str, Any] = {}
     if name := names[0] if forces else _partner(names, energies, others):
         found["forces"] = shaped[name] * ((-1.0 if "grad" in name.lower() else 1.0) / length)
-        if not np.isfinite(found["forces"]).all():
-            raise Refusal(f"its {name!r} hold NaN or infinity. Run that calculation again, or leave it out.")
-    elif names and energies:
-        raise Refusal(f"which of {names} are the forces of {energies[0]!r}? Name them with forces=.")
-    else:
+    else:  # none is known to go with the energy, so each keeps its name
         found |= {f"{name} (given)" if name == "forces" else name: shaped[name] for name in names}
 
     tensors = {n: v for n, v in (atoms.info | results).items() if _STRESS.search(n) and np.size(v) in (6, 9)}
@@ -71,15 +67,10 @@ def _partner(names: list[str], sources: list[str], others: list[str]) -> str | N
         return names[0] if names else None
     own = [name for name in names if _method(name) in map(_method, sources)]
     unclaimed = [name for name in names if not (sources and _method(name) in map(_method, others))]
-    return (
-        own[0]
-        if len(own) == 1
-        else unclaimed[0]
-        if len(unclaimed) == 1
-        else "forces"
-        if not sources and "forces" in names
-        else None
-    )
+    for found in own, unclaimed:
+        if len(found) == 1:
+            return found[0]
+    return "forces" if not sources and "forces" in names else None
 
 
 def _method(name: str) -> str:

@@ -10,6 +10,7 @@ import ase.io
 import numpy as np
 from ase import Atoms
 from ase.data import atomic_masses, atomic_numbers
+from ase.io.aims import read_aims
 
 from .record import Elements, Frame, Record, Refusal, element_of_label, element_of_type, refused
 
@@ -167,7 +168,8 @@ def _gro(text: str) -> Record:
     (atoms,) = _parse(text, "gromacs")
     advice = "Convert the file to a format that names its elements."
     atoms.symbols = [
-        _element(line[10:15].strip(), line[5:10].strip(), advice) for line in text.split("\n")[2 : 2 + len(atoms)]
+        _element(line[10:15].strip(), line[5:10].strip(), advice)
+        for line in text.split("\n")[2 : 2 + len(atoms)]
     ]
     return Record(atoms)
 
@@ -201,7 +203,7 @@ def _named(atoms: Atoms, types: np.ndarray, elements: Elements) -> Atoms:
 
 
 OWN = {
-    "aims": lambda text, _: _parse(text, "aims"),
+    "aims": lambda text, _: [read_aims(io.StringIO(text))],
     "lammps-data": _lammps_data,
     "lammps-dump-text": _lammps_dump,
     "proteindatabank": _pdb,

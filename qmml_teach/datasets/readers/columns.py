@@ -11,24 +11,8 @@ import numpy as np
 
 from .cells import Cell, decimal_marks, looks_numeric, number
 
-MISSING = {
-    "",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-    "n/a",
-    "na",
-    "n.a.",
-    "nan",
-    "null",
-    "nd",
-    "n.d.",
-    "#n/a",
-    "missing",
-    "unknown",
-}
+MISSING = {"", "-", "--", "–", "—", "?"}
+MISSING |= {"n/a", "na", "n.a.", "nan", "null", "nd", "n.d.", "#n/a", "missing", "unknown"}
 _CODE = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+")  # 007, 12E3 and the like are labels that a float would spoil
 _QUANTITY = re.compile(r"(?:[<>~≈≤≥]|ca\.?)?\s*[-+−]?(?:\d*[.,]\d|\d+(?:\s|$|[%°]|[kKmM]?(?:eV|K|Pa)))|#")
 _PLAIN = str.maketrans("", "", "0123456789.eE+-\n")
@@ -61,8 +45,9 @@ class Column:
     @cached_property
     def _floats(self) -> np.ndarray | None:
         with suppress(ValueError):
-            cells = [cell or "nan" for cell in self.cells] if "" in self.cells else self.cells
-            values = np.array(list(map(float, cells)))
+            lines = f"\n{self._text}"  # split afresh, the cells lie together in memory and convert faster
+            cells = [cell or "nan" for cell in self.cells] if "\n\n" in lines else lines.split()
+            values = np.fromiter(map(float, cells), float)
             return None if np.isinf(values).any() else values
         return None
 

@@ -61,9 +61,7 @@ def _frames(path: Path, format: str | None, encoding: str | None, elements: Elem
     data = read_bytes(path)  # which refuses an empty or oversized file
     if format is None:
         try:
-            format = filetype(
-                str(path.absolute())
-            )  # absolute, or ASE takes mysql.traj for a server's address
+            format = filetype(str(path.absolute()))  # ASE would take mysql.traj for a server's address
         except UnknownFileTypeError:
             format = ""
     if format in OUTPUTS or (not given and (format not in ioformats or suffix_of(path) in (".out", ".log"))):

@@ -114,9 +114,8 @@ def _from_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Grid
     found = {}
     for title in sheets if sheet is None else [sheet]:
         tops = sheets[title][:HEADER_WITHIN]
-        least = (
-            2 if len(wanted) < 2 and any(len(set(row) - {""}) > 1 for row in tops) else 1
-        )  # or it is a title
+        # Where other rows have several cells, a name alone in its row is a title.
+        least = 2 if len(wanted) < 2 and any(len(set(row) - {""}) > 1 for row in tops) else 1
         for top, row in enumerate(tops, 1):
             seen.append(names := [str(cell) for cell in row])
             if _count(wanted, names) == len(wanted) and sum(map(bool, names)) >= least:

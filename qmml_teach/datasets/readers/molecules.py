@@ -1,4 +1,4 @@
-"""SDF and MOL files, and SMILES. RDKit parses them."""
+"""SDF and MOL files. RDKit parses them."""
 
 import re
 from functools import partial
@@ -55,25 +55,3 @@ def _is_drawing(molecule: Chem.Mol, atoms: Atoms) -> bool:
     long = any(atoms.get_distance(*pair) > 1.3 for pair in to_hydrogen)
     tetrahedral = any(atom.GetAtomicNum() < 18 and atom.GetDegree() > 3 for atom in molecule.GetAtoms())
     return "2D" in molecule.GetProp("_MolFileInfo")[20:22] or long or tetrahedral
-
-
-def formula_of(smiles: str) -> str:
-    """The formula of a molecule, with its hydrogen atoms and without its charge.
-
-    >>> formula_of("CCO"), formula_of("[NH4+].[Cl-]")
-    ('C2H6O', 'H4ClN')
-    """
-    with rdBase.BlockLogs():
-        whole = smiles.isascii() and not re.search(
-            r"\s[^|]", smiles.split("|")[0]
-        )  # RDKit would drop the rest
-        molecule = Chem.MolFromSmiles(smiles) if whole and len(smiles) <= 5000 else None
-    if (
-        molecule is None
-        or not molecule.GetNumAtoms()
-        or any(not a.GetAtomicNum() for a in molecule.GetAtoms())
-    ):
-        raise Refusal(
-            f"RDKit cannot read the SMILES {smiles[:60]!r}. Check its rings, brackets and valences."
-        )
-    return Atoms([atom.GetAtomicNum() for atom in Chem.AddHs(molecule).GetAtoms()]).get_chemical_formula()

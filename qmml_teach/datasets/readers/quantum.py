@@ -40,9 +40,8 @@ TOTALS = re.compile(
     r"(?:E2\(\w+\) =.*E\(\w+\) =|ONIOM: extrapolated energy =|Counterpoise.? corrected energy =|"
     r"FINAL SINGLE POINT ENERGY)\s*(-?\d+\.\d+(?:D[+-]\d+)?)"
 )
-EXCITED = re.compile(
-    r"Total Energy, E\((?:TD|CIS)\S*\) =\s*(-?\d+\.\d+)"
-)  # the surface of the forces, if any
+# An excited state's total, which is the surface of the forces if there are any.
+EXCITED = re.compile(r"Total Energy, E\((?:TD|CIS)\S*\) =\s*(-?\d+\.\d+)")
 FAILED = re.compile(
     r"Convergence failure|[Ee]rror termination|SCF NOT CONVERGED|Wavefunction not fully converged"
 )
@@ -62,10 +61,7 @@ def frames(text: str, parser: Any) -> list[Frame]:
         raise Refusal(f"its calculation failed, with {failure[0]!r}. Run it again, or leave it out.")
     text = re.sub(r"\r\n?", "\n", text)
     first, *later = re.findall(r"(?s).*?Normal termination of Gaussian[^\n]*\n?|.+", text)
-    jobs = [
-        first,
-        *(job for job in later if re.search("Link|orientation:", job)),
-    ]  # but no scheduler's last words
+    jobs = [first, *(job for job in later if re.search("Link|orientation:", job))]  # no scheduler's footer
     parsed = [(job, data) for job in jobs if hasattr(data := _parse(job, parser), "atomcoords")]
     if not parsed:
         raise Refusal(
@@ -101,7 +97,8 @@ def _parse(job: str, parser: Any) -> Any:
                 super().extract(inputfile, line)
 
     data = Tolerant(io.StringIO(job), loglevel=logging.CRITICAL).parse()
-    if not data.metadata.get("success"):
+    # cclib reads past the end of ORCA 6's thermochemistry, and so misses the last line.
+    if not (data.metadata.get("success") or "ORCA TERMINATED NORMALLY" in job):
         raise Refusal(f"{parser.__name__} did not finish it. Wait, or run it again.")
     return data
 
@@ -115,12 +112,16 @@ def _repeats(a: Atoms | str, b: Atoms | str) -> bool:
     if isinstance(a, str) or isinstance(b, str) or len(a) != len(b):
         return False
     same_energy = abs(a.get_potential_energy() - b.get_potential_energy()) < 1e-5
-    return same_energy and np.allclose(pdist(a.positions), pdist(b.positions), atol=1e-5)
+    return same_energy and _same_shape(a.positions, b.positions)
+
+
+def _same_shape(a: np.ndarray, b: np.ndarray) -> bool:
+    return np.allclose(pdist(a), pdist(b), atol=1e-5)
 
 
 def _steps(job: str, data: Any, program: str) -> list[Any]:
     geometries, energies = list(data.atomcoords), _energies(data, job)
-    while len(geometries) > max(len(energies), 1) and np.allclose(*map(pdist, geometries[-2:]), atol=1e-5):
+    while len(geometries) > max(len(energies), 1) and _same_shape(*geometries[-2:]):
         geometries.pop()  # an optimisation prints its result again
     if len(geometries) == 1 and len(energies) and np.ptp(energies) < 1e-5:
         energies = energies[-1:]

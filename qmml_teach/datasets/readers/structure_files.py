@@ -106,7 +106,9 @@ def read_structures(
     unmatched = [] if table is None else table.skipped + _join_labels(entries, table)
     for entry in entries:
         if not entry.problem and (lacking := [name for name in targets if name not in entry.values]):
-            entry.problem = f"it has no {lacking[0]}. Add them, or leave that out of target."
+            entry.problem = (
+                f"it has no {lacking[0]} that go with its energy. Add them, or name them with forces=."
+            )
     problems = [f"{entry.place}: {entry.problem}" for entry in entries if entry.problem] + unmatched
     good = [(entry, entry.record) for entry in entries if entry.record and not entry.problem]
     report(problems, len(good), skip_bad)

@@ -20,9 +20,14 @@ from .columns import Column
 from .files import report
 from .grids import Grid, read_grid
 from .record import Refusal
-from .units import factors
+from .units import factors, standard
 
-_SUMMARY = re.compile(r"(?:total|sum|mean|average|median|std(?:\.? ?dev)?)\W*", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(?:total|sum|mean|average|avg|median|min(?:imum)?|max(?:imum)?|count|variance|s\.?[de]\.?m?|r?sd|"
+    r"st(?:andar)?d?\.? ?(?:dev(?:iation)?|err(?:or)?)?)\W*",
+    re.IGNORECASE,
+)
+_ERROR_BAR = re.compile(r"err|uncert|sigma|std|dev|^s[de]m?$|±")
 
 
 def read_table(
@@ -69,7 +74,7 @@ def read_table(
     grid = read_grid(Path(path).expanduser(), [subject, *targets] if subject else targets, sheet, encoding)
     check: Callable[[str], Any] = cache(parse_formula)
     if smiles:
-        from .molecules import formula_of
+        from ...representations.smiles import formula_of
 
         check = cache(formula_of)
     data = tabulate(grid, subject, title, check, targets, decimal)
@@ -85,7 +90,7 @@ def read_table(
 
 def _require_no_smiles(grid: Grid, subject: str) -> None:
     """In a column of SMILES, CO is methanol. The rows that are also formulas must not be kept as such."""
-    from .molecules import formula_of
+    from ...representations.smiles import formula_of
 
     def passes(check: Callable[[str], Any], cell: str) -> bool:
         with suppress(ValueError):
@@ -196,7 +201,8 @@ def _not_data(grid: Grid, rows: dict[int, list[Cell]]) -> dict[int, str]:
             problems[k] = f"{grid.source}, row {k}: it repeats the header. Remove it."
     first = {k: str(next((cell for cell in row if cell != ""), "")) for k, row in rows.items()}
     last = list(takewhile(lambda k: _SUMMARY.fullmatch(first[k]), reversed(first)))
-    if not any(_SUMMARY.fullmatch(cell) for k, cell in first.items() if k not in last):  # or it is a category
+    category = any(_SUMMARY.fullmatch(cell) for k, cell in first.items() if k not in last)
+    if not category and any(len(first[k]) > 2 for k in last):  # Se alone is an element
         problems |= {
             k: f"{grid.source}, row {k}: it seems to sum up the rows above. Remove it." for k in last
         }
@@ -208,24 +214,32 @@ def _one_unit(grid: Grid, table: dict[str, Any], names: dict[int, str], target: 
     i = next(i for i, name in names.items() if name == target)
     stem, in_header = split_unit(grid.header[i])
     numeric = [j for j, name in names.items() if np.asarray(table[name][:1]).dtype.kind in "if"]
-    for j, name in names.items():
-        whose = re.fullmatch(r"(.*?)units?(?:of)?(.*)", key(grid.header[j]))
-        # A bare "unit" belongs to the numbers just before it; or, if there are none, to the target.
-        owner = j - 1 if j - 1 in numeric else i
-        if (
-            whose
-            and i in numeric
-            and j not in numeric
-            and (whose[1] + whose[2] == key(stem) if whose[1] + whose[2] else owner == i)
-        ):
-            given = [str(unit) or in_header or "" for unit in table[name]]
-            try:
-                unit, factor = factors(given, in_header)
-            except Refusal as cause:
-                raise ValueError(f"{grid.source}, column {grid.header[i]!r}: {cause}") from None
-            table[target] = [value * factor[own] for value, own in zip(table[target], given)]
-            table[name] = [unit] * len(given)
-            return unit
+    titles = {
+        j: re.fullmatch(r"(.*?)units?(?:of)?(.*)", key(grid.header[j])) for j in names if j not in numeric
+    }
+    whose = {j: title[1] + title[2] for j, title in titles.items() if title and i in numeric}
+    own = [j for j in whose if whose[j] and key(stem) in (whose[j], whose[j] + "value")]
+    for j in own or [j for j in whose if not whose[j]]:
+        # A bare "unit" belongs to the numbers just before it and their error bars, or else to the target.
+        before = takewhile(lambda k: k in numeric and k != i, range(j - 1, -1, -1))
+        bars = list(takewhile(lambda k: _ERROR_BAR.search(grid.header[k].lower()), before))
+        owner = j - 1 - len(bars)
+        given = [str(unit) or in_header or "" for unit in table[names[j]]]
+        if not own and owner in numeric and owner != i:
+            if not in_header and len(whose) == 1 and len(set(map(standard, filter(None, given)))) > 1:
+                raise ValueError(
+                    f"{grid.source}: column {grid.header[j]!r} holds several units, which may be those of "
+                    f"{stem!r} or of {grid.header[owner]!r}. Say which in its name, as in '{stem} unit'."
+                )
+            continue
+        try:
+            unit, factor = factors(given, in_header)
+        except Refusal as cause:
+            raise ValueError(f"{grid.source}, column {grid.header[i]!r}: {cause}") from None
+        for k in [i, *(bars if owner == i else [])]:
+            table[names[k]] = [value * factor[old] for value, old in zip(table[names[k]], given)]
+        table[names[j]] = [unit] * len(given)
+        return unit
     return in_header
 
 

@@ -22,9 +22,12 @@ FAMILIES = [
     {"K": 1.0, "mK": 1e-3},
     {"GPa": 1.0, "MPa": 1e-3, "kPa": 1e-6, "Pa": 1e-9, "kbar": 0.1, "bar": 1e-4},
     {"Å": 1.0, "nm": 10.0, "pm": 0.01, "bohr": units.Bohr},
+    {"nM": 1.0, "pM": 1e-3, "µM": 1e3, "mM": 1e6, "M": 1e9},
 ]
 SPELLINGS = {
-    **{unit.lower(): unit for family in FAMILIES for unit in family if unit[0] not in "mM"},  # meV is not MeV
+    **{
+        unit.lower(): unit for family in FAMILIES[:-1] for unit in family if unit[0] not in "mM"
+    },  # meV is not MeV
     **dict.fromkeys(["ha", "eh", "hartrees"], "hartree"),
     **dict.fromkeys(["rydberg"], "Ry"),
     **dict.fromkeys(["angstrom", "ångström"], "Å"),
@@ -42,7 +45,8 @@ def standard(unit: str) -> str:
     >>> standard("Ha"), standard("EV"), standard("MeV"), standard("S/cm")
     ('hartree', 'eV', 'MeV', 'S/cm')
     """
-    return unit if unit == "MeV" else SPELLINGS.get(unit.strip().lower(), unit.strip())
+    unit = re.sub("^[uμ]M$", "µM", unit.strip())
+    return unit if unit in ("MeV", "nM", "pM") else SPELLINGS.get(unit.lower(), unit)  # nM is not nm
 
 
 def factors(given: Iterable[str], wanted: str | None = None) -> tuple[str, dict[str, float]]:

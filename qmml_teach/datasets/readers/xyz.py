@@ -19,10 +19,10 @@ from .units import UNIT
 
 _NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _ATOM = re.compile(rf"(\w+)((?:\s+{_NUMBER}){{3}})(?:\s|$)")
-_CLEAN = re.compile(
-    r"(?:(?!D )[A-Z][a-z]?(?: +-?\d+\.\d+){3}\n)+"
-)  # as programs write them: nothing to look into
-_UNUSUAL = re.compile(r"[−–]|\*\^|\d[dD][+-]?\d")
+# Atoms' lines as programs write them, with nothing to look into.
+_CLEAN = re.compile(r"(?:(?!D )[A-Z][a-z]?(?: +-?\d+\.\d+){3}\n)+")
+# A typeset minus, or an exponent with *^ or D. It starts with the rare character, to be found quickly.
+_UNUSUAL = re.compile(r"[−–*dD](?:(?<=[−–])|(?<=\*)\^|(?<=\d[dD])[+-]?\d)")
 _EXPONENT = re.compile(r"(?:\*\^|(?<=\.\d)[dD]|(?<=\d\d)[dD](?=[+-]))(?=[+-]?\d)")  # Mathematica's, Fortran's
 _BROKEN_ATOM = re.compile(r"[A-Za-z]{1,2}\d*\s+[-+.]?\d")
 _FOUR_NUMBERS = re.compile(rf"(\w+)\s+({_NUMBER})((?:\s+{_NUMBER}){{3}})(?:\s|$)")
@@ -30,6 +30,7 @@ _PROTEIN_NAMES = {"CA", "CD", "CE", "HE", "HG", "HO", "ND", "NE", "SG"}  # CA: a
 
 _QUOTED = re.compile(r'"[^"]*"')
 _NAME = re.compile(r"""(?:^|\s)name\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", re.IGNORECASE)
+_VOIGT = re.compile(r'\b(stress|virial)="\s*' + r"\s+".join(6 * [f"({_NUMBER})"]) + r'\s*"')
 _RESERVED = re.compile(r"\b(?:lattice|properties)(?=\s*=)", re.IGNORECASE)
 # A name, = or :, and a value. After a number may come its unit, or more that may be part of it.
 _PAIR = re.compile(
@@ -153,6 +154,8 @@ def _symbol(k: int, word: str, elements: Elements, typed: bool = False) -> str:
 def _comment(comment: str) -> tuple[dict[str, Any], dict[str, str], str | None]:
     """The properties on a comment line, their units, and any unit that it gives for the lengths."""
     comment = re.sub(r"(?<=[\d.])\*\^", "e", comment)
+    if "stress=" in comment or "virial=" in comment:  # under these names ASE wants all nine components
+        comment = _VOIGT.sub(r'\1="\2 \7 \6 \7 \3 \5 \6 \5 \4"', comment)
     properties = (
         key_val_str_to_dict(_NAME.sub("", comment) or "name=") if "=" in comment else {"comment": comment}
     )
@@ -160,7 +163,7 @@ def _comment(comment: str) -> tuple[dict[str, Any], dict[str, str], str | None]:
     pairs = _PAIR.findall(bare)
     for key, sign, number, unit, more, _ in pairs:
         if more:  # -40 123 may be one number or two
-            properties[key] = f"{number} (and then {more})"
+            properties[key] = f"{number} (or {number} {more}?)"
         elif sign == ":" and number:
             properties[key] = float(number)
         for stray in f"{key}:", number, unit:  # which ASE takes for flags

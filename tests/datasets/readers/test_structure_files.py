@@ -197,6 +197,7 @@ def test_limits_and_missing_files(folder, monkeypatch):
 
 
 @pytest.mark.parametrize("comment", ["energy=-1 234.5", "energy: -1 234.5 eV", "step=7 energy = -1 234.5"])
-def test_a_label_with_spaced_thousands_is_read_whole(tmp_path, comment):
+def test_a_label_with_spaced_thousands_may_be_two_numbers(tmp_path, comment):
     path = write(tmp_path, "m.xyz", H2.replace("energy=-1.5", comment))
-    assert read_structures(path, "energy").table["energy"].tolist() == [-1234.5]
+    with pytest.raises(ValueError, match=r"-1 \(or -1 234.5\?\)"):
+        read_structures(path, "energy")

@@ -1,0 +1,27 @@
+"""SMILES, which name a molecule by its bonds. RDKit parses them."""
+
+import re
+
+from ase import Atoms
+from rdkit import Chem, rdBase
+
+
+def formula_of(smiles: str) -> str:
+    """The formula of a molecule, with its hydrogen atoms and without its charge.
+
+    >>> formula_of("CCO"), formula_of("[NH4+].[Cl-]")
+    ('C2H6O', 'H4ClN')
+    """
+    with rdBase.BlockLogs():
+        # RDKit would drop whatever follows a space.
+        whole = smiles.isascii() and not re.search(r"\s[^|]", smiles.split("|")[0])
+        molecule = Chem.MolFromSmiles(smiles) if whole and len(smiles) <= 5000 else None
+    if molecule is None or not molecule.GetNumAtoms():
+        raise ValueError(
+            f"RDKit cannot read the SMILES {smiles[:60]!r}. Check its rings, brackets and valences."
+        )
+    if not all(atom.GetAtomicNum() for atom in molecule.GetAtoms()):
+        raise ValueError(
+            f"the * in {smiles[:60]!r} is no element. Cap a polymer's ends, or pass formula=None."
+        )
+    return Atoms([atom.GetAtomicNum() for atom in Chem.AddHs(molecule).GetAtoms()]).get_chemical_formula()
