@@ -105,8 +105,8 @@ def _part(part: str) -> dict[str, float]:
     for name, amount, other in _PIECE.findall(part):
         if amount[:1] == "0" and amount[1:2].isdigit():
             raise ValueError(f"the amount {amount} starts with 0. Is it the letter O, or is a point missing?")
-        if name in _SYMBOLS:
-            _add(levels[-1], {_SYMBOLS[name]: 1.0}, float(amount or 1))
+        if symbol := _SYMBOLS.get(name):
+            levels[-1][symbol] = levels[-1].get(symbol, 0.0) + float(amount or 1)
         elif other in _CLOSING:
             awaited.append(_CLOSING[other])
             levels.append({})

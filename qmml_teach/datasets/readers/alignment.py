@@ -4,7 +4,7 @@ Each of these would otherwise give a wrong value, or lose a row, without any err
 """
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from .cells import Cell, key, looks_numeric, matching
@@ -13,7 +13,7 @@ from .grids import Grid
 
 def aligned(
     grid: Grid, targets: list[int], decimal: str | None
-) -> tuple[dict[int, list[Cell]], dict[int, str]]:
+) -> tuple[dict[int, Sequence[Cell]], dict[int, str]]:
     """Rows as wide as the header, and the problem with each whose cells may have shifted.
 
     `targets` are the positions of the columns to be learned.
@@ -35,16 +35,16 @@ def aligned(
         # Ge,0,67 under formula,gap,note
         elif (
             (grid.separator, decimal, len(row)) == (",", None, width)
-            and not numeric(width - 1)
-            and looks_numeric(row[-1])
             and any(str(row[i]).lstrip("+-−").isdecimal() for i in targets if i < width - 1)
+            and looks_numeric(row[-1])
+            and not numeric(width - 1)
         ):
             problems[k] = (
                 f"{grid.source}, row {k}: a decimal comma may have pushed {row[-1]!r} into the last column. "
                 "Write decimals with a point, or pass decimal='.' if the row is right."
             )
         else:
-            rows[k] = row if len(row) == width else row[:width] + [""] * (width - len(row))
+            rows[k] = row if len(row) == width else [*row[:width], *[""] * (width - len(row))]
     return rows, problems
 
 

@@ -69,7 +69,9 @@ def decimal_marks(cells: Iterable[Cell]) -> set[str]:
     {','}
     """
     marks = set()
-    for text in {cell.translate(_SIGNS) for cell in cells if isinstance(cell, str)}:
+    for text in {
+        cell.translate(_SIGNS) for cell in cells if isinstance(cell, str) and not cell[:1].isalpha()
+    }:
         if _EITHER.fullmatch(text):
             continue
         if grouped := _GROUPED.fullmatch(text):

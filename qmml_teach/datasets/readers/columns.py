@@ -15,7 +15,7 @@ MISSING = {"", "-", "--", "–", "—", "?"}
 MISSING |= {"n/a", "na", "n.a.", "nan", "null", "nd", "n.d.", "#n/a", "missing", "unknown"}
 _CODE = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+")  # 007, 12E3 and the like are labels that a float would spoil
 _QUANTITY = re.compile(r"(?:[<>~≈≤≥]|ca\.?)?\s*[-+−]?(?:\d*[.,]\d|\d+(?:\s|$|[%°]|[kKmM]?(?:eV|K|Pa)))|#")
-_PLAIN = str.maketrans("", "", "0123456789.eE+-\n")
+_PLAIN = b"0123456789.eE+-\n"
 _CLEARLY_A_POINT = re.compile(r"\.(?!\d{3}\n)|\d{4}\.|(?<!\d)0?\.")  # as 1.234 is not
 
 
@@ -30,7 +30,8 @@ class Column:
         """The cells as lines, if they hold nothing but digits, points, signs and exponents."""
         with suppress(TypeError):  # a workbook's numbers are no text
             text = "\n".join(self.cells) + "\n"  # type: ignore[arg-type]
-            return None if text.translate(_PLAIN) or text.count("\n") != len(self.cells) else text
+            others = text.encode().translate(None, _PLAIN)
+            return None if others or text.count("\n") != len(self.cells) else text
         return None
 
     @cached_property
@@ -45,9 +46,8 @@ class Column:
     @cached_property
     def _floats(self) -> np.ndarray | None:
         with suppress(ValueError):
-            lines = f"\n{self._text}"  # split afresh, the cells lie together in memory and convert faster
-            cells = [cell or "nan" for cell in self.cells] if "\n\n" in lines else lines.split()
-            values = np.fromiter(map(float, cells), float)
+            line = f"\n{self._text}".replace("\n", ",").replace(",,", ",nan,").replace(",,", ",nan,")
+            values = np.loadtxt([line[1:-1]], delimiter=",", ndmin=1)
             return None if np.isinf(values).any() else values
         return None
 

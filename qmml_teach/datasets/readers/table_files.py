@@ -136,7 +136,7 @@ def tabulate(
     rows, problems = aligned(grid, [chosen[name] for name in targets], decimal)
     problems |= {} if subject else _not_data(grid, rows)
     rows = {k: row for k, row in rows.items() if k not in problems}
-    columns = _columns(list(rows.values()), len(grid.header))
+    columns = _columns(grid, list(rows.values()))
     marks = _marks(grid, columns, decimal)
 
     def read_subject(cell: Cell) -> str:
@@ -164,24 +164,29 @@ def tabulate(
     good = [k not in problems for k in rows]
     table: dict[str, Any] = {name: list(compress(column, good)) for name, column in values.items()}
     if not all(good):
-        columns = _columns(list(compress(rows.values(), good)), len(grid.header))
-    names = {i: name for name, i in chosen.items()}
+        columns = _columns(grid, list(compress(rows.values(), good)))
+    names, kept = {i: name for name, i in chosen.items()}, list(compress(rows, good))
+    decimals = grid.decimals.loc[kept] if grid.decimals is not None else pd.DataFrame()
     for i, name in enumerate(grid.header):
         if i not in names and (name or any(cell != "" for cell in columns[i].cells)):
             name = name or f"column {i + 1}"
             while name in table:
                 name += f" (column {i + 1})"
-            names[i], table[name] = name, columns[i].other(marks[i], certain=bool(decimal))
+            names[i] = name
+            table[name] = (
+                decimals[i].to_numpy() if i in decimals else columns[i].other(marks[i], bool(decimal))
+            )
     units = {name: unit for name in targets if (unit := _one_unit(grid, table, names, name))}
     units = {name: unit for name, unit in units.items() if not split_unit(name)[1]}
     skipped = rows_above(grid, readers) + [problems[k] for k in sorted(problems)]
-    return Dataset(
-        pd.DataFrame(table, index=list(compress(rows, good))), None, units, grid.source, skipped=skipped
-    )
+    return Dataset(pd.DataFrame(table, index=kept), None, units, grid.source, skipped=skipped)
 
 
-def _columns(rows: list[list[Cell]], width: int) -> list[Column]:
-    return [Column(cells) for cells in (zip(*rows) if rows else [()] * width)]
+def _columns(grid: Grid, rows: list[Sequence[Cell]]) -> list[Column]:
+    if grid.decimals is None and rows:
+        return [Column(cells) for cells in zip(*rows)]
+    done = () if grid.decimals is None else grid.decimals
+    return [Column([row[i] for row in rows[: 1 if i in done else None]]) for i in range(len(grid.header))]
 
 
 def _marks(grid: Grid, columns: list[Column], decimal: str | None) -> list[set[str]]:
@@ -193,7 +198,7 @@ def _marks(grid: Grid, columns: list[Column], decimal: str | None) -> list[set[s
     return [column.marks or in_file or {usual} for column in columns]
 
 
-def _not_data(grid: Grid, rows: dict[int, list[Cell]]) -> dict[int, str]:
+def _not_data(grid: Grid, rows: dict[int, Sequence[Cell]]) -> dict[int, str]:
     """With no formula to check, these are the rows that give themselves away: headers again, and totals."""
     name, problems = split_unit(next(filter(None, grid.header)))[0], {}
     for k, row in rows.items():

@@ -130,3 +130,17 @@ def test_concentrations_are_no_lengths(read):
 def test_rows_that_sum_up_are_no_data(read, last):
     text = "run,T,yield\n1,80,40\n2,90,60\n" + "".join(f"{name},85,50\n" for name in last)
     assert read(text, "yield", formula=None, skip_bad=True).table["yield"].tolist() == [40, 60]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_wide_table_reads_alike_with_and_without_quotes(read, seed):
+    """With no quote in the file, its columns of decimals take a quicker way."""
+    rng = np.random.default_rng(seed)
+    kinds = [["0.25", "-1.5e-3", "1.234"], ["0.1", "", " 2.5 "], ["007", "12"], ["1", "2"], ["1.0", "3.0"]]
+    kinds += [["0.5", "n/a"], ["0.5", "inf"], ["12E3", "5"], ["a b", "NA", ""], ["True", "False"], [""]]
+    columns = [rng.choice(kinds[k], 12) for k in rng.integers(len(kinds), size=14)]
+    rows = zip(rng.choice(["Si", "GaAs", "Qq"], 12), rng.choice(["1.5", "0.25", "?"], 12), *columns)
+    text = "formula,y," + ",".join(f"x{k}" for k in range(14)) + "\n\n" + "\n".join(map(",".join, rows))
+    quick, plain = (read(f"{text}\n{end}", "y", skip_bad=True) for end in ("", '""'))
+    pd.testing.assert_frame_equal(quick.table, plain.table)
+    assert quick.skipped == plain.skipped
