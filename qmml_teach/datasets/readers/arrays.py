@@ -27,7 +27,9 @@ def take_arrays(
     file's positions were multiplied by `length`.
     """
     results = dict(getattr(atoms.calc, "results", {}))
-    shaped = {name: a for name, a in (atoms.arrays | results).items() if np.shape(a) == (len(atoms), 3)}
+    shaped = {
+        name: a for name, a in (atoms.arrays | results).items() if getattr(a, "shape", ()) == (len(atoms), 3)
+    }
     if forces and not matching(forces, list(shaped)):
         raise Refusal(
             f"it has no forces called {forces!r}, only the columns {list(shaped)}. Name one of those."
@@ -52,7 +54,9 @@ def take_arrays(
                 break
 
     known = {key: found[key] for key in ("forces", "stress") if key in found}
-    if length != 1 or any(not np.array_equal(results.get(key, ()), value) for key, value in known.items()):
+    if length != 1 or any(
+        key not in results or not np.array_equal(results[key], known[key]) for key in known
+    ):
         atoms.calc = SinglePointCalculator(atoms)
         atoms.calc.results = results | {key: value.copy() for key, value in known.items()}
     if "forces" in known and atoms.constraints:  # or get_forces would give zeros for the fixed atoms

@@ -20,6 +20,7 @@ _SIGNS = str.maketrans("−–．，", "--.,")
 
 
 @lru_cache(4096)
+@lru_cache(4096)  # every frame of a file repeats the same names
 def key(name: str) -> str:
     """A name without what people vary: letter case, spaces, underscores, hyphens and a leading #.
 
@@ -29,6 +30,7 @@ def key(name: str) -> str:
     return re.sub(r"^#|[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
+@lru_cache(4096)
 def split_unit(name: str) -> tuple[str, str | None]:
     """A column's name, and the unit after it if there is one.
 

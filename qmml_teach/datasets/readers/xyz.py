@@ -6,7 +6,6 @@ Given the whole file, ASE would stop without a word at the first blank line.
 import io
 import re
 import reprlib
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -156,9 +155,9 @@ def _comment(comment: str) -> tuple[dict[str, Any], dict[str, str], str | None]:
     comment = re.sub(r"(?<=[\d.])\*\^", "e", comment)
     if "stress=" in comment or "virial=" in comment:  # under these names ASE wants all nine components
         comment = _VOIGT.sub(r'\1="\2 \7 \6 \7 \3 \5 \6 \5 \4"', comment)
-    properties = (
-        key_val_str_to_dict(_NAME.sub("", comment) or "name=") if "=" in comment else {"comment": comment}
-    )
+    name = _NAME.search(comment) if "name" in comment.lower() else None
+    unnamed = _NAME.sub("", comment) if name else comment
+    properties = key_val_str_to_dict(unnamed or "name=") if "=" in comment else {"comment": comment}
     bare = _QUOTED.sub('""', comment)
     pairs = _PAIR.findall(bare)
     for key, sign, number, unit, more, _ in pairs:
@@ -169,15 +168,14 @@ def _comment(comment: str) -> tuple[dict[str, Any], dict[str, str], str | None]:
         for stray in f"{key}:", number, unit:  # which ASE takes for flags
             if properties.get(stray) is True:
                 del properties[stray]
-    uses = Counter(pair[0] for pair in pairs)  # "free energy=1 total energy=2" has no one energy
-    properties = {key: value for key, value in properties.items() if uses[key] < 2}
-    if name := _NAME.search(comment):  # as text, where ASE would make 7 of 007
+    uses = [pair[0] for pair in pairs]  # "free energy=1 total energy=2" has no one energy
+    if len(set(uses)) < len(uses):
+        properties = {key: value for key, value in properties.items() if uses.count(key) < 2}
+    if name:  # as text, where ASE would make 7 of 007
         properties["name"] = name[1] or name[2] or name[3] or ""
-    words = " ".join(
-        [
-            _PAIR.sub("", bare),
-            *(str(properties.get(key, word)) for key, *_, word in pairs if _OF_LENGTHS.fullmatch(key)),
-        ]
-    )
-    lengths = "bohr" if _BOHR.search(words) else "atomic units" if _ATOMIC_UNITS.search(words) else None
+    lengths = None
+    if any(hint in comment.lower() for hint in ("bohr", "au", "a.u", "atomic")):
+        stated = [str(properties.get(key, word)) for key, *_, word in pairs if _OF_LENGTHS.fullmatch(key)]
+        words = " ".join([_PAIR.sub("", bare), *stated])
+        lengths = "bohr" if _BOHR.search(words) else "atomic units" if _ATOMIC_UNITS.search(words) else None
     return properties, {key: unit for key, _, _, unit, *_ in pairs if unit}, lengths
