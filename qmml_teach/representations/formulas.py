@@ -99,7 +99,7 @@ def _part(part: str) -> dict[str, float]:
         raise ValueError(
             f"{note[0].strip()} seems to be a note. Move it to another column, or give it an amount."
         )
-    part = _SPACED_AMOUNT.sub("", part)
+    part = _SPACED_AMOUNT.sub("", part) if len(part.split()) > 1 else part
     awaited: list[str] = []
     levels: list[dict[str, float]] = [{}]  # the amounts so far within each open bracket
     for name, amount, other in _PIECE.findall(part):
@@ -123,7 +123,8 @@ def _part(part: str) -> dict[str, float]:
             _add(levels[-1], inside, float(amount or 1))
     if awaited:
         raise ValueError(f"a closing {awaited[-1]!r} is missing. Check the brackets.")
-    if "." in part and (_FULL_STOP_HYDRATE.search(part) or _FULL_STOP_JOINT.match("".join(part.split()))):
+    goes_on = "." in part.rstrip("0123456789")[:-1]  # after a full stop
+    if goes_on and (_FULL_STOP_HYDRATE.search(part) or _FULL_STOP_JOINT.match("".join(part.split()))):
         raise ValueError(
             "its full stop may be a decimal point, or a dot as in a hydrate. Write · or * for a dot; after a "
             "point, end the amount with a 0."

@@ -107,13 +107,21 @@ def _quickly(
     It is only for lines that all have the header's commas and no quote, where pandas can shift or drop
     nothing. In the rows, 0.5 stands for each of those decimals.
     """
-    filled = {k: line for k, line in enumerate(lines, first) if line.strip()}
+    filled = {k: line for k, line in enumerate(lines, first) if not line.isspace()}
     data = "".join(filled.values()).encode()
-    regular = all(line.count(",") == len(header) - 1 and line.strip(", \t\n") for line in filled.values())
+    commas = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(","))
+    regular = commas == len(filled) * (len(header) - 1) and all(
+        line.lstrip(", \t\n") for line in filled.values()
+    )
     if len(header) < 10 or not filled or not regular or b'"' in data or b"\0" in data:
         return None
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        table = pd.read_csv(io.BytesIO(data), header=None, keep_default_na=False, na_values=[""])
+    with warnings.catch_warnings(action="ignore"):  # of mixed columns, and of the lines that it skips
+        table = pd.read_csv(
+            io.BytesIO(data), header=None, keep_default_na=False, na_values=[""], on_bad_lines="skip"
+        )
+    # pandas skips a line with too many commas. If there is none, then by their total no line has too few.
+    if table.shape != (len(filled), len(header)):
+        return None
     asked = {i for name in wanted for i in matching(name, header)}
     floats = {i: table[i].to_numpy() for i in table if i not in asked and table[i].dtype == float}
     decimals = {

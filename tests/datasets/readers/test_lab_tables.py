@@ -144,3 +144,10 @@ def test_a_wide_table_reads_alike_with_and_without_quotes(read, seed):
     quick, plain = (read(f"{text}\n{end}", "y", skip_bad=True) for end in ("", '""'))
     pd.testing.assert_frame_equal(quick.table, plain.table)
     assert quick.skipped == plain.skipped
+
+
+@pytest.mark.parametrize(("long", "short"), [(0, 1), (1, 0), (1, 2)])
+def test_a_long_row_does_not_hide_a_short_one_in_a_wide_table(read, long, short):
+    rows = ["Si" + ",0.25" * (11 + (k == long) - (k == short)) for k in range(4)]
+    data = read("\n".join(["formula," + ",".join("abcdefghijk"), *rows]), "a", skip_bad=True)
+    assert len(data) == len(data.skipped) == 2
