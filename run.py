@@ -48,8 +48,7 @@ def set_up() -> None:
         elif installed() and not course:
             print(
                 "The update stopped at the error above, so we go on with the packages that you have. What "
-                "needs "
-                "a new one may fail. The next command will try again.",
+                "needs a new one may fail. The next command will try again.",
                 flush=True,
             )
         else:

@@ -121,7 +121,7 @@ class KernelPCA(Embedding):
         self._n_features_out = self.n_components
         return self
 
-    def fit_transform(self, X: ArrayLike, y: Any = None, **options: Any) -> np.ndarray:
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> np.ndarray:
         """`fit`, and the scores of those rows, ``t_k = sqrt(g_k) u_k``."""
         return self.fit(X).dual_coef_ * self.eigenvalues_
 

@@ -68,9 +68,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, Model):
 class Transformer(TransformerMixin, Model):
     """A model that turns rows into other rows."""
 
-    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform` the same rows."""
-        return self.fit(X, y, **options).transform(X)
+        return self.fit(X, y).transform(X)
 
 
 class Embedding(ClassNamePrefixFeaturesOutMixin, Transformer):
