@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import reprlib
 import warnings
 import zipfile
@@ -20,6 +21,7 @@ from .files import read_bytes, read_text, require_size, suffix_of
 MAX_CELLS = 10_000_000
 HEADER_WITHIN = 100  # rows
 SEPARATORS = ",;\t|"
+_BLANK = re.compile(r"[,\s]*")
 
 
 @dataclass
@@ -107,13 +109,12 @@ def _quickly(
     It is only for lines that all have the header's commas and no quote, where pandas can shift or drop
     nothing. In the rows, 0.5 stands for each of those decimals.
     """
-    filled = {k: line for k, line in enumerate(lines, first) if not line.isspace()}
+    if len(header) < 10:  # too few columns to gain anything
+        return None
+    filled = {k: line for k, line in enumerate(lines, first) if not _BLANK.fullmatch(line)}
     data = "".join(filled.values()).encode()
     commas = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(","))
-    regular = commas == len(filled) * (len(header) - 1) and all(
-        line.lstrip(", \t\n") for line in filled.values()
-    )
-    if len(header) < 10 or not filled or not regular or b'"' in data or b"\0" in data:
+    if not filled or commas != len(filled) * (len(header) - 1) or b'"' in data or b"\0" in data:
         return None
     with warnings.catch_warnings(action="ignore"):  # of mixed columns, and of the lines that it skips
         table = pd.read_csv(

@@ -207,7 +207,7 @@ def _not_data(grid: Grid, rows: dict[int, Sequence[Cell]]) -> dict[int, str]:
     first = {k: str(next((cell for cell in row if cell != ""), "")) for k, row in rows.items()}
     last = list(takewhile(lambda k: _SUMMARY.fullmatch(first[k]), reversed(first)))
     category = any(_SUMMARY.fullmatch(cell) for k, cell in first.items() if k not in last)
-    if not category and any(len(first[k]) > 2 for k in last):  # Se alone is an element
+    if not category and any(first[k] != "Se" for k in last):  # alone, that is selenium
         problems |= {
             k: f"{grid.source}, row {k}: it seems to sum up the rows above. Remove it." for k in last
         }

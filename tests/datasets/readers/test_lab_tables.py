@@ -126,7 +126,9 @@ def test_concentrations_are_no_lengths(read):
     assert data.table["Standard Value"].tolist() == [10, 2000, 0.5] and data.units == {"Standard Value": "nM"}
 
 
-@pytest.mark.parametrize("last", [["Average", "SD"], ["Mean", "Min", "Max"], ["Avg"], ["Total", "St. dev."]])
+@pytest.mark.parametrize(
+    "last", [["Average", "SD"], ["Mean", "Min", "Max"], ["Avg"], ["SD"], ["Total", "St. dev."]]
+)
 def test_rows_that_sum_up_are_no_data(read, last):
     text = "run,T,yield\n1,80,40\n2,90,60\n" + "".join(f"{name},85,50\n" for name in last)
     assert read(text, "yield", formula=None, skip_bad=True).table["yield"].tolist() == [40, 60]
@@ -151,3 +153,9 @@ def test_a_long_row_does_not_hide_a_short_one_in_a_wide_table(read, long, short)
     rows = ["Si" + ",0.25" * (11 + (k == long) - (k == short)) for k in range(4)]
     data = read("\n".join(["formula," + ",".join("abcdefghijk"), *rows]), "a", skip_bad=True)
     assert len(data) == len(data.skipped) == 2
+
+
+@pytest.mark.parametrize("space", ["", " ", "\xa0"])
+def test_a_blank_row_in_a_wide_table_is_ignored(read, space):
+    rows = ["formula," + ",".join("abcdefghij"), "Si" + ",0.5" * 10, f"{space}," * 10, "Ge" + ",0.25" * 10]
+    assert read("\n".join(rows), "a").table["j"].tolist() == [0.5, 0.25]
