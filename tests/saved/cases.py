@@ -1,10 +1,13 @@
 """One small model of each kind. `python cases.py FILE` saves them, with their outputs, as a release would."""
 
+import io
 import sys
+import warnings
 
 import joblib
 import numpy as np
 from ase import Atoms
+from sklearn.base import clone
 
 import qmml_teach as q
 from qmml_teach import features
@@ -23,6 +26,8 @@ def inputs():
         "molecules": (molecules, (moves**2).sum(axis=(1, 2)) - 10),
         "frames": (molecules, -2 * moves),
         "crystals": (crystals, np.array([-6.0, -6.2, -6.1, -5.9])),
+        "per atom": (crystals, np.array([-3.0, -3.1, -3.05, -2.95])),
+        "mixed": ([*molecules, *crystals], np.r_[(moves**2).sum(axis=(1, 2)) - 10, -6.0, -6.2, -6.1, -5.9]),
         "formulas": (["NaCl", "Fe2O3", "MgB2"], np.zeros(3)),
         "smiles": (["CCO", "c1ccccc1O", "CC(=O)[O-].[Na+]"], np.zeros(3)),
     }
@@ -31,6 +36,7 @@ def inputs():
 def models():
     """Their penalties are large enough that another processor's rounding does not show."""
     small = r.AtomicEnvironments(n_radial=4, n_angular=2, n_shells=1)
+    both = clone(small).set_params(mixed=True)
     return {
         "rows": [
             *(
@@ -53,10 +59,10 @@ def models():
         ],
         "molecules": [
             *(q.LocalKernelRidge(lam=1e-3, environments=small), q.AtomicNetwork(small, (4,), epochs=3)),
-            *([q.GraphNetwork(channels=4, steps=3)] if "GraphNetwork" in q.__all__ else []),  # needs PyTorch
+            *(q.Potential(lam=1e-3, n_centers=10), *networks()),
             *(r.CoulombMatrix(), r.BagOfBonds(), r.ManyBodyHistogram(n_radial=4, n_angular=2)),
         ],
-        "frames": [q.ForceField()],
+        "frames": [q.ForceField(), q.ForceField(permutations=False, power=1)],
         "crystals": [
             *(r.SineMatrix(), r.ManyBodyHistogram(n_radial=4, n_angular=2), small),
             q.LocalKernelRidge(lam=1e-3, environments=small),
@@ -64,23 +70,62 @@ def models():
                 r.PowerSpectrum(n_radial=2, l_max=2),
                 q.Potential(r.PowerSpectrum(n_radial=2, l_max=2), lam=1e-3),
             ),
+            *networks(),
         ],
+        "per atom": [
+            q.LocalKernelRidge(lam=1e-3, environments=small, per_atom=True),
+            q.AtomicNetwork(small, (4,), epochs=3, per_atom=True),
+            r.ManyBodyHistogram(n_radial=4, n_angular=2, per_atom=True),
+        ],
+        "mixed": [both, q.LocalKernelRidge(lam=1e-3, environments=both, per_atom=False)],
         "formulas": [r.CompositionFeatures("statistics")],
         "smiles": [r.MoleculeFeatures(), r.MoleculeFeatures("fingerprint", n_bits=64)],
     }
 
 
-def outputs(model, X):
-    names = "predict", "predict_forces", "predict_atoms", "predict_proba", "score_samples", "transform"
-    found = {name: np.array(getattr(model, name)(X)) for name in names if hasattr(model, name)}
+def networks():
+    return [q.GraphNetwork(channels=4, steps=3)] if "GraphNetwork" in q.__all__ else []  # needs PyTorch
+
+
+METHODS = "predict", "predict_forces", "predict_atoms", "predict_proba", "score_samples", "transform"
+
+
+def outputs(model, X, names=METHODS):
+    """Each method's results. Those of structures that differ in size are joined end to end."""
+    found = {name: getattr(model, name)(X) for name in names if hasattr(model, name)}
     if isinstance(model, q.GaussianProcess):
         found["std"] = model.predict(X, return_std=True)[1]
-    return found
+    return {name: np.concatenate([np.ravel(row) for row in rows]) for name, rows in found.items()}
+
+
+def unseen(kind):
+    """Inputs that no model was fitted to. The last structure is squeezed, so that it meets a model's wall."""
+    X = inputs()[kind][0]
+    if not isinstance(X[0], Atoms):
+        return 1.1 * X if kind == "rows" else X[::-1]
+    return [Atoms(X[0].numbers, f * X[0].positions, cell=f * X[0].cell, pbc=X[0].pbc) for f in (1.02, 0.85)]
+
+
+def as_file(thing):
+    joblib.dump(thing, file := io.BytesIO())
+    return file.getvalue()
+
+
+def entry(kind, model):
+    """Each model is a file of its own, so that the others open without PyTorch."""
+    X, y = inputs()[kind]
+    model.fit(X, y)
+    names = [*METHODS, "novelty", *["predict_stress"] * (kind == "crystals")]
+    saved = {"kind": kind, "class": type(model).__name__, "model": as_file(model)}
+    saved |= {"seen": outputs(model, X, names), "unseen": outputs(model, unseen(kind), names)}
+    if hasattr(model, "calculator"):
+        calculator = model.calculator("kcal/mol")
+        calculator.calculate(unseen(kind)[0], ["energy"])
+        saved |= {"calculator": as_file(calculator), "results": dict(calculator.results)}
+    return saved
 
 
 if __name__ == "__main__":
-    data = inputs()
-    fitted = [(kind, model.fit(*data[kind])) for kind, group in models().items() for model in group]
-    saved = {"models": [(kind, model, outputs(model, data[kind][0])) for kind, model in fitted]}
-    saved["calculator"] = next(model for kind, model in fitted if kind == "frames").calculator("eV")
-    joblib.dump(saved, sys.argv[1], compress=9)
+    warnings.simplefilter("ignore")
+    entries = [entry(kind, model) for kind, group in models().items() for model in group]
+    joblib.dump(entries, sys.argv[1], compress=9)

@@ -1,9 +1,11 @@
-"""Models saved by a release open in every later one. `cases.py`, run on that release, wrote the file."""
+"""Models saved by a release open in every later one. That release's `cases.py` wrote each file."""
 
+import io
 import runpy
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator, clone
@@ -13,28 +15,63 @@ from qmml_teach import features, representations
 
 HERE = Path(__file__).parent
 CASES = runpy.run_path(str(HERE / "cases.py"))
-SAVED, DATA = joblib.load(HERE / "format1.joblib"), CASES["inputs"]()
+FIRST, SECOND = (joblib.load(HERE / f"format{number}.joblib") for number in (1, 2))
+DATA = CASES["inputs"]()
+pytestmark = pytest.mark.filterwarnings("ignore:.*far from the training data")
 
 
-@pytest.mark.parametrize(("kind", "model", "then"), SAVED["models"], ids=lambda v: type(v).__name__)
-def test_a_saved_model_gives_the_same_outputs_and_can_be_refitted(kind, model, then):
-    now = CASES["outputs"](model, DATA[kind][0])
+def opened(entry, part):
+    if entry["class"] == "GraphNetwork":
+        pytest.importorskip("torch")
+    return joblib.load(io.BytesIO(entry[part]))
+
+
+def assert_same(model, X, then):
+    now = CASES["outputs"](model, X, then)
     assert then and now.keys() == then.keys()
     for name in then:
-        assert_allclose(now[name], then[name], rtol=1e-7, atol=1e-9, err_msg=name)
+        assert_allclose(now[name], np.ravel(then[name]), rtol=1e-7, atol=1e-7 if name == "novelty" else 1e-9)
+
+
+def assert_refits(model, kind, then):
     assert type(model).__name__ in repr(model)
-    assert CASES["outputs"](clone(model).fit(*DATA[kind]), DATA[kind][0]).keys() == then.keys()
+    assert CASES["outputs"](clone(model).fit(*DATA[kind]), DATA[kind][0], then).keys() == then.keys()
 
 
-def test_a_saved_calculator_gives_the_same_forces():
-    (then,) = (outputs for kind, _, outputs in SAVED["models"] if kind == "frames")
+@pytest.mark.parametrize(("kind", "model", "then"), FIRST["models"], ids=lambda v: type(v).__name__)
+def test_a_model_of_format_1_gives_the_same_outputs_and_can_be_refitted(kind, model, then):
+    assert_same(model, DATA[kind][0], then)
+    assert_refits(model, kind, then)
+
+
+def test_a_calculator_of_format_1_gives_the_same_forces():
+    (then,) = (outputs for kind, _, outputs in FIRST["models"] if kind == "frames")
     assert_allclose(
-        SAVED["calculator"].get_forces(DATA["frames"][0][0]), then["predict_forces"][0], atol=1e-9
+        FIRST["calculator"].get_forces(DATA["frames"][0][0]), then["predict_forces"][0], atol=1e-9
     )
 
 
-def test_every_kind_of_model_is_among_the_cases():
+@pytest.mark.parametrize("entry", SECOND, ids=lambda entry: entry["class"])
+def test_a_model_of_format_2_gives_the_same_outputs_and_can_be_saved_again_and_refitted(entry):
+    model, kind = opened(entry, "model"), entry["kind"]
+    assert_same(model, DATA[kind][0], entry["seen"])
+    again = joblib.load(io.BytesIO(CASES["as_file"](model)))
+    assert_same(again, CASES["unseen"](kind), entry["unseen"])
+    assert_refits(model, kind, entry["seen"])
+
+
+@pytest.mark.parametrize("entry", [e for e in SECOND if "calculator" in e], ids=lambda entry: entry["class"])
+def test_a_calculator_of_format_2_gives_the_same_results(entry):
+    calculator, atoms = opened(entry, "calculator"), CASES["unseen"](entry["kind"])[0]
+    calculator.reset()
+    for name, then in entry["results"].items():
+        assert_allclose(calculator.get_property(name, atoms), then, rtol=1e-7, atol=1e-9)
+
+
+def test_every_kind_of_model_is_in_the_newest_file_and_among_the_cases():
     public = [getattr(p, name) for p in (qmml_teach, representations) for name in p.__all__]
     public += [features.Standardizer, features.VarianceSelector, features.RedundancySelector]
-    kinds = {cls for cls in public if isinstance(cls, type) and issubclass(cls, BaseEstimator)}
-    assert kinds == {type(model) for group in CASES["models"]().values() for model in group}
+    kinds = {cls.__name__ for cls in public if isinstance(cls, type) and issubclass(cls, BaseEstimator)}
+    assert kinds == {type(model).__name__ for group in CASES["models"]().values() for model in group}
+    assert kinds <= {entry["class"] for entry in SECOND}
+    assert {"ForceField", "Potential", "GraphNetwork"} <= {e["class"] for e in SECOND if "calculator" in e}
