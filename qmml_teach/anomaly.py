@@ -6,11 +6,13 @@ depend on distances, so standardise columns whose units differ.
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 from sklearn.utils.validation import check_array
 
 from ._support.checks import require_count, require_same_columns, require_share
 from ._support.groups import copies, first_rows, held_out_together, numbered
-from ._support.points import kth_distance
+from ._support.runtime import blocks, cores
+from .distances import Points
 from .kde import KernelDensity, held_out_log_density
 from .pca import PCA
 
@@ -31,7 +33,7 @@ def by_distance(
     others = len(known) - (0 if own is None else np.bincount(own).max())
     if k > others:
         raise ValueError(f"k={k} needs {k} other rows in X for each point, but one has {others}. Lower k.")
-    return kth_distance(points, known, k, own)
+    return _kth_distance(points, known, k, own)
 
 
 def by_density(
@@ -95,3 +97,20 @@ def _checked(X: ArrayLike, new: ArrayLike | None) -> tuple[np.ndarray, np.ndarra
         raise ValueError(f"X has {known.shape[1]} features and new has {points.shape[1]}. They must agree.")
     require_same_columns(X, new, "new")
     return known, points
+
+
+def _kth_distance(Z: np.ndarray, X: np.ndarray, k: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """``np.sort(cdist(Z, X), axis=1)[:, k - 1]``. With `groups`, Z is X and a row's own group is left out."""
+    own = np.zeros(len(Z), dtype=int) if groups is None else np.bincount(groups)[groups]
+    few = X.shape[1] <= 8 and own.max() <= 200  # a tree is no help in many dimensions, or for many neighbours
+    tree, points, result = KDTree(X, balanced_tree=False) if few else None, Points(X), np.empty(len(Z))
+    for rows in blocks(len(Z), 32_768 if few else 256):
+        if tree is not None:
+            D, found = tree.query(Z[rows], range(1, k + own[rows].max() + 1), workers=cores())
+        else:
+            D, found = points.squared_to(Z[rows]), slice(None)
+        if groups is not None:
+            D[groups[found] == groups[rows, None]] = np.inf
+        D.partition(k - 1, axis=1)
+        result[rows] = D[:, k - 1]
+    return result if few else np.sqrt(result)

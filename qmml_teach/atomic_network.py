@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from ase import Atoms
 from numpy.typing import ArrayLike
 
-from ._support.atomic_sum import AtomicSum, element_baseline, same_environments
-from ._support.groups import for_early_stopping
-from ._support.structures import describe, elements_of
+from ._support.atoms.model import AtomicSum
+from ._support.estimator import with_settings
+from ._support.groups import for_early_stopping, hold_out
 from .network import _Network, backward, forward, pack, unpack
 from .representations.environments import AtomicEnvironments
 
@@ -47,10 +46,12 @@ def summed_gradient(
     return errors, gradient
 
 
-class AtomicNetwork(AtomicSum, _Network):
+@with_settings
+class AtomicNetwork(_Network, AtomicSum):
     """``E = sum_i (e_Zi + f_Zi(G_i))``: a constant and a network for each element, summed over the atoms.
 
     The constants e are fitted first, by least squares on the atom counts, and the networks learn the rest.
+    A free atom among the training data gets exactly its energy.
 
     Parameters
     ----------
@@ -68,6 +69,7 @@ class AtomicNetwork(AtomicSum, _Network):
 
     Examples
     --------
+    >>> from ase import Atoms
     >>> r = np.linspace(0.6, 1.2, 40)
     >>> dimers = [Atoms("H2", positions=[(0, 0, 0), (0, 0, length)]) for length in r]
     >>> model = AtomicNetwork(validation_fraction=0).fit(dimers, 10 * (r - 0.74) ** 2 - 4)
@@ -75,87 +77,85 @@ class AtomicNetwork(AtomicSum, _Network):
     array([-2., -2.])
     """
 
-    def __init__(
-        self,
-        environments: AtomicEnvironments | None = None,
-        hidden: Sequence[int] = (32, 32),
-        activation: str = "tanh",
-        lam: float = 0.1,
-        learning_rate: float = 0.005,
-        epochs: int = 100,
-        batch_size: int = 32,
-        validation_fraction: float = 0.1,
-        patience: int | None = None,
-        random_state: int | None = 0,
-        per_atom: bool | None = None,
-    ) -> None:
-        self.environments = environments
-        self.hidden = hidden
-        self.activation = activation
-        self.lam = lam
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.validation_fraction = validation_fraction
-        self.patience = patience
-        self.random_state = random_state
-        self.per_atom = per_atom
+    free_ = np.full(119, np.nan)  # for a model that was saved without it
+
+    environments: AtomicEnvironments | None = None
+    hidden: Sequence[int] = (32, 32)
+    activation: str = "tanh"
+    lam: float = 0.1
+    learning_rate: float = 0.005
+    epochs: int = 100
+    batch_size: int = 32
+    validation_fraction: float = 0.1
+    patience: int | None = None
+    random_state: int | None = 0
+    per_atom: bool | None = None
 
     def fit(self, structures: Iterable[Any], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from structures and one number for each."""
         trainer = self._trainer()
-        structures, totals = self._training_data(structures, y)
-        self.elements_ = elements_of(structures)
-        self.baseline_, rest = element_baseline(structures, self.elements_, totals)
-        self.unit_ = float(np.sqrt(np.mean(rest**2))) or 1.0
-        target = rest / self.unit_
-
         small = AtomicEnvironments(cutoff=4.0, n_radial=16, n_angular=4, n_shells=1)
-        vectors = self._fit_environments(structures, default=small)
-        grouping = for_early_stopping(same_environments(structures, vectors), groups)
-        G, element, first = self._atoms(structures, vectors)
-        E, self.sizes_ = len(self.elements_), [G.shape[1], *self.hidden, 1]
-        self.mean_ = np.array([G[element == e].mean(axis=0) for e in range(E)])
-        G -= self.mean_[element]
-        # One scale for all columns: a scale each would blow up those that are nearly always zero.
-        self.scale_ = max(float(G.std()), SMALLEST_SCALE)
-        G /= self.scale_
+        data = self._training_set(structures, y, default=small)
+        self.elements_, self.baseline_ = self.seen_.elements, data.constants[self.seen_.numbers]
+        self.unit_ = float(np.sqrt(np.mean((data["weight"] * data["energy"])[data.calm_rows] ** 2))) or 1.0
+        target, weights = data["energy"] / self.unit_, data["weight"] * ~data["is_free_atom"]
+        self.free_ = data.free_atoms[self.seen_.numbers]
+
+        Z, G, owner = self._atoms(data.structures)
+        self.seen_.mark(Z, G)
+        element, first = (
+            np.searchsorted(self.seen_.numbers, Z),
+            np.cumsum([0, *np.bincount(owner)]),
+        )
+        G = self._fit_scaling(G, element, is_calm=np.isin(owner, data.calm_rows))
+        E, self.sizes_ = len(self.baseline_), [G.shape[1], *self.hidden, 1]
         start, is_weight = self._start(self.sizes_, trainer.rng, networks=E)
 
         def gradient(theta: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             atoms = np.concatenate([np.arange(first[s], first[s + 1]) for s in rows])
             owner = np.repeat(np.arange(len(rows)), first[rows + 1] - first[rows])
-            batch = G[atoms], element[atoms], owner, target[rows]
-            errors, g = summed_gradient(theta.reshape(E, -1), self.sizes_, *batch, self.activation)
-            return errors, g.ravel()
+            batch = theta.reshape(E, -1), self.sizes_, G[atoms], element[atoms], owner
+            errors, g = summed_gradient(*batch, target[rows], self.activation)
+            if (w := weights[rows]).min() < 1:  # move a violent structure's target towards its prediction
+                g = summed_gradient(*batch, target[rows] + (1 - w**2) * errors, self.activation)[1]
+            return w * errors, g.ravel()
 
         def residuals(theta: np.ndarray, rows: np.ndarray) -> np.ndarray:
             return gradient(theta, rows)[0]
 
-        theta, history = trainer.run(start, is_weight, len(totals), residuals, gradient, grouping)
+        held_out, train = hold_out(
+            for_early_stopping(data.copies, groups), self.validation_fraction, trainer.rng
+        )
+        spare = data.can_spare(held_out)
+        split = np.append(train, held_out[~spare]), held_out[spare]
+        theta, history = trainer.run(start, is_weight, split, residuals, gradient)
         self.theta_, self.history_ = theta.reshape(E, -1), history.scaled(self.unit_)
         history.warn_if_improving("epochs")
         return self
 
-    def predict_atoms(self, structures: Iterable[Any]) -> list[np.ndarray]:
-        """Each atom's share, ``e_Zi + f_Zi(G_i)``, as one array per structure. Only their sum was trained."""
-        structures = self._new_structures(structures)
-        for index, atoms in enumerate(structures):
-            if unseen := sorted(set(atoms.symbols) - set(self.elements_)):
-                raise ValueError(
-                    f"{describe(index, atoms)} holds {', '.join(unseen)}, and there are networks for "
-                    f"{', '.join(self.elements_)} only. Train on structures that hold it."
-                )
-        G, element, first = self._atoms(structures, self.environments_.transform(structures))
+    def _fit_scaling(self, G: np.ndarray, element: np.ndarray, is_calm: np.ndarray) -> np.ndarray:
+        """G about each element's mean, over one scale. One for each column would blow up the rare ones."""
+        own = [element == e for e in range(element.max() + 1)]
+        self.mean_ = np.array(
+            [G[rows & is_calm if is_calm[rows].any() else rows].mean(axis=0) for rows in own]
+        )
+        G -= self.mean_[element]
+        self.scale_ = max(float(G[is_calm].std()), SMALLEST_SCALE)
+        return np.divide(G, self.scale_, out=G)
+
+    def _shares(self, Z: np.ndarray, G: np.ndarray) -> np.ndarray:
+        """``e_Zi + f_Zi(G_i)``"""
+        element = np.searchsorted(self.seen_.numbers, Z)
         shares = self.baseline_[element]
         for e, theta in enumerate(self.theta_):
             inputs = (G[element == e] - self.mean_[e]) / self.scale_
             outputs = forward(unpack(theta, self.sizes_), inputs, self.activation)[-1]
-            shares[element == e] += self.unit_ * outputs[:, 0]
-        return np.split(shares, first[1:-1])
+            shares[element == e] += self._faded(self.unit_ * outputs[:, 0], G[element == e], e)
+        return shares
 
-    def _atoms(self, structures: list[Atoms], vectors: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-        """All atoms' vectors, their places in ``elements_``, and the row at which each structure starts."""
-        element = [self.elements_.index(symbol) for atoms in structures for symbol in atoms.symbols]
-        first = np.cumsum([0, *map(len, structures)])
-        return np.vstack(vectors), np.array(element), first
+    def _faded(self, f: np.ndarray, G: np.ndarray, e: int) -> np.ndarray:
+        """As an atom loses its last neighbours, its energy fades into the free atom's, if that is known."""
+        if np.isnan(self.free_[e]):
+            return f
+        alone = np.exp(-50 * np.linalg.norm(G, axis=1) / (np.linalg.norm(self.mean_[e]) + SMALLEST_SCALE))
+        return f + alone * (self.free_[e] - f)

@@ -1,19 +1,27 @@
 """Using a saved model on new inputs, with a word on each about whether to listen."""
 
+import warnings
 from collections.abc import Callable, Mapping
-from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
-from sklearn.compose import TransformedTargetRegressor
+from ase import Atoms
+from scipy.sparse import issparse
+from sklearn.base import is_classifier
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 
-from ._support.structures import as_structures
+from ._support.atoms.model import AtomModel
+from ._support.atoms.seen import Representation
+from ._support.columns import mean_and_std
+from ._support.groups import copies, first_rows
 from .anomaly import outside_domain
 from .representations.formulas import parse_formula
+
+Rows: TypeAlias = pd.DataFrame | pd.Series
 
 
 def predict_with_checks(saved: Mapping[str, Any], new: Any, quantile: float = 0.95) -> pd.DataFrame:
@@ -30,9 +38,13 @@ def predict_with_checks(saved: Mapping[str, Any], new: Any, quantile: float = 0.
 
     Returns
     -------
-    The columns ``predicted``; ``unseen``, the elements and categories that no training input holds; ``far``,
-    which is True outside the domain; and ``refused``, the model's reason if it gives no prediction for that
-    row. A refused row counts as far.
+    The columns ``predicted``; for a classifier, the ``probability`` of each class; ``unseen``, the elements
+    and categories that no training input holds; ``far``; and ``refused``, the model's reason if it gives no
+    prediction for that row.
+
+    A row is far if it is `anomaly.outside_domain` in what the model's last step sees. Each of those columns
+    is first divided by its spread in training; those that describe a structure share one spread. A row is
+    far too if it is refused, if it changes a column that never varied, or if a model on atoms would warn.
 
     Examples
     --------
@@ -52,31 +64,103 @@ def predict_with_checks(saved: Mapping[str, Any], new: Any, quantile: float = 0.
     model, known = saved["model"], _as_rows(saved[key])
     known = known.rename(_subject(known)) if known.ndim == 1 else known
     rows = _like(known, new)
-    table = (
-        new.table[["name"]].copy() if "name" in getattr(new, "table", ()) else pd.DataFrame(index=rows.index)
-    )
-    table = table.reset_index(drop=True)
-
-    answers, refusals = _each(model.predict, rows)
-    accepted = np.array([not refusal for refusal in refusals])
-    far = np.ones(len(rows), dtype=bool)
-    if accepted.any():
-        far[accepted] = outside_domain(_features(model, known), _features(model, rows[accepted]), quantile)
+    table = pd.DataFrame(index=rows.index)
+    if "name" in getattr(new, "table", ()):
+        table["name"] = list(new.table["name"])
     if formulas := _formulas(rows):
         table["formula"] = formulas
-    given = pd.DataFrame(
-        [np.ravel(answer) for answer in compress(answers, accepted)], np.flatnonzero(accepted)
-    )
-    for k in list(given) or [0]:
-        table["predicted" if given.shape[1] < 2 else f"predicted {k}"] = given.get(k, np.nan)
-    if saved.get("per atom") and _are_structures(rows):
-        table["total"] = table["predicted"] * [len(structure) for structure in rows]
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*far from the training data")  # the table says so
+        answers = _each(lambda some: _answers(model, some), rows)
+    refusals = answers.pop("refused").fillna("")
+    table = table.join(answers.reindex(columns=list(answers) or ["predicted"]))
+    if saved.get("per atom") and _are_structures(known):
+        table["total"] = table["predicted"] * [0 if why else len(row) for row, why in zip(rows, refusals)]
     seen = set().union(*_ingredients(known))
-    table["unseen"] = [" ".join(sorted(own - seen)) for own in _ingredients(rows)]
+    table["unseen"] = [" ".join(sorted(own.keys() - seen)) for own in _ingredients(rows)]
+    far = (refusals != "").to_numpy(copy=True)
+    if not far.all():
+        far[~far] = _far(model, known, rows[~far], quantile)
     return table.assign(far=far, refused=refusals)
 
 
-def _as_rows(inputs: Any) -> pd.DataFrame | pd.Series:
+def _answers(model: Any, rows: Rows) -> pd.DataFrame:
+    answers = pd.DataFrame(np.reshape(model.predict(rows), (len(rows), -1)), rows.index)
+    answers.columns = [f"predicted {k}" for k in answers] if answers.shape[1] > 1 else ["predicted"]
+    if "predicted" in answers and is_classifier(model) and hasattr(model, "predict_proba"):
+        answers[[f"probability {name}" for name in model.classes_]] = model.predict_proba(rows)
+    return answers.assign(refused="")
+
+
+def _each(answer: Callable[[Rows], pd.DataFrame], rows: Rows) -> pd.DataFrame:
+    """The answers and the refusals. One row that the model cannot take must not cost us the others."""
+    try:
+        return answer(rows)
+    except NotFittedError:
+        raise
+    except Exception as refusal:  # each library has its own way to object
+        if len(rows) == 1:
+            reason = str(refusal).replace("Structure 0", "It").removeprefix("Row 0: ")
+            return pd.DataFrame({"refused": reason or repr(refusal)}, rows.index)
+    half = len(rows) // 2
+    return pd.concat([_each(answer, rows.iloc[:half]), _each(answer, rows.iloc[half:])])
+
+
+def _far(model: Any, known: Rows, rows: Rows, quantile: float) -> np.ndarray:
+    X, alike, is_novel = _features(model, pd.concat([known, rows], ignore_index=True))
+    if (gaps := ~np.isfinite(X)).any():  # for a model that takes them, a gap is a value of its own
+        usual = np.ma.masked_invalid(X[: len(known)]).mean(axis=0).filled(0)
+        X, alike = np.hstack([np.where(gaps, usual, X), gaps]), np.append(alike, np.zeros_like(alike))
+    old, new = np.split(X, [len(known)])
+    old = old[first_rows(copies(old))]
+    _, spread = mean_and_std(old)
+    spread[alike] = np.linalg.norm(spread[alike])  # together they count as much as one other column
+    varied = spread > 0
+    far = is_novel[len(known) :] | ~np.isclose(new, old[0], rtol=1e-7, atol=0)[:, ~varied].all(axis=1)
+    if varied.any():
+        old, new = (part[:, varied] / spread[varied] for part in (old, new))
+        far |= outside_domain(old, new, quantile, k=min(5, copies(old).max()))
+    return far
+
+
+def _features(model: Any, rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What the model's last step sees; which columns describe a structure; and which rows are novel."""
+    step: Any = None
+    while inner := _inside(model):
+        for step in inner[:-1]:
+            rows = step.transform(rows)
+        model = inner[-1]
+    if isinstance(model, AtomModel):
+        results = model._evaluate(rows)
+        X = np.array([result.features for result in results])
+        return X, np.ones(X.shape[1], dtype=bool), np.array([bool(result.far) for result in results])
+    X = _as_numbers(rows)
+    alike = np.full(X.shape[1], isinstance(step, Representation))
+    for name, part, _ in step.transformers_ if isinstance(step, ColumnTransformer) else []:
+        alike[step.output_indices_[name]] = isinstance(part, Representation)
+    return X, alike, np.zeros(len(X), dtype=bool)
+
+
+def _inside(model: Any) -> list[Any]:
+    """The steps within a pipeline, a search or a transformation of the target."""
+    if isinstance(model, Pipeline):
+        return [step for _, step in model.steps if step not in (None, "passthrough")]
+    if isinstance(model, TransformedTargetRegressor):
+        return [model.regressor_]
+    return [model.best_estimator_] if hasattr(model, "best_params_") else []  # scikit-learn's searches
+
+
+def _as_numbers(rows: Any) -> np.ndarray:
+    """A model that hides its features, as an ensemble of pipelines does, is judged on its ingredients."""
+    if not isinstance(rows, Rows):
+        return np.asarray(rows.toarray() if issparse(rows) else rows, dtype=float)
+    amounts = pd.DataFrame(_ingredients(rows), dtype=float).fillna(0)
+    numbers = pd.DataFrame(rows).apply(pd.to_numeric, errors="coerce").dropna(axis=1, how="all")
+    return np.hstack([numbers.to_numpy(float, na_value=np.nan), amounts])
+
+
+def _as_rows(inputs: Any) -> Rows:
     if isinstance(inputs, str | Path) or hasattr(inputs, "positions") or hasattr(inputs, "sites"):
         raise TypeError(
             "Expected a list of formulas or structures, but got a single one. Put it in [ ]; or, if it names "
@@ -85,16 +169,16 @@ def _as_rows(inputs: Any) -> pd.DataFrame | pd.Series:
     if hasattr(inputs, "table"):
         raise TypeError("'inputs' is a whole Dataset. Give the part of it that the model was fitted to.")
     rows = inputs if hasattr(inputs, "ndim") else list(inputs)
-    if getattr(rows, "ndim", 1) == 2 or (len(rows) and isinstance(next(iter(rows)), list | tuple)):
+    if getattr(rows, "ndim", 1) == 2 or (len(rows) and all(isinstance(row, list | tuple) for row in rows)):
         return pd.DataFrame(rows).reset_index(drop=True)
     return pd.Series(list(rows), dtype=object, name=getattr(rows, "name", None))
 
 
-def _are_structures(rows: pd.DataFrame | pd.Series) -> bool:
+def _are_structures(rows: Rows) -> bool:
     return rows.ndim == 1 and not isinstance(rows.iloc[0], str)
 
 
-def _like(known: pd.DataFrame | pd.Series, new: Any) -> pd.DataFrame | pd.Series:
+def _like(known: Rows, new: Any) -> Rows:
     """From a Dataset or a table, the part that the model was fitted to."""
     if _are_structures(known) and getattr(new, "structures", None):
         return _as_rows(new.structures)
@@ -115,39 +199,12 @@ def _subject(known: pd.Series) -> str:
     return "smiles" if is_text and (known.name == "smiles" or not all(map(_elements, known))) else "formula"
 
 
-def _each(predict: Callable[[Any], Any], rows: pd.DataFrame | pd.Series) -> tuple[list[Any], list[str]]:
-    """The predictions and the refusals. One row that the model cannot take must not cost us the others."""
-    try:
-        return list(predict(rows)), [""] * len(rows)
-    except ValueError as refusal:
-        if len(rows) == 1:
-            return [np.nan], [str(refusal).replace("Structure 0", "It").removeprefix("Row 0: ")]
-    (first, why), (second, why_else) = (
-        _each(predict, part) for part in (rows[: len(rows) // 2], rows[len(rows) // 2 :])
-    )
-    return first + second, why + why_else
-
-
-def _features(model: Any, rows: pd.DataFrame | pd.Series) -> np.ndarray:
-    """What the model's last step sees. For a sum over atoms, that is each structure's average atom."""
-    model = getattr(model, "best_estimator_", model) if hasattr(model, "cv") else model
-    if isinstance(model, TransformedTargetRegressor):
-        return _features(model.regressor_, rows)
-    if isinstance(model, Pipeline):
-        return _features(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows)
-    if hasattr(model, "environments_"):
-        return np.array([vectors.mean(axis=0) for vectors in model.environments_.transform(rows)])
-    if hasattr(model, "molecule_"):
-        return np.array([1 / pdist(atoms.positions) for atoms in as_structures(rows)])
-    return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows, dtype=float)
-
-
-def _formulas(rows: pd.DataFrame | pd.Series) -> list[str]:
+def _formulas(rows: Rows) -> list[str]:
     if rows.ndim == 1 and rows.name == "smiles":
         return list(map(_formula_of_smiles, rows))
     column = rows.get("formula", []) if rows.ndim == 2 else rows
     return [
-        item.get_chemical_formula() if hasattr(item, "positions") else getattr(item, "formula", item)
+        item.get_chemical_formula() if isinstance(item, Atoms) else getattr(item, "formula", item)
         for item in column
     ]
 
@@ -157,21 +214,24 @@ def _formula_of_smiles(smiles: str) -> str:
 
     try:
         return formula_of(smiles)
-    except ValueError:
+    except (TypeError, ValueError):
         return ""
 
 
-def _ingredients(rows: pd.DataFrame | pd.Series) -> list[set[str]]:
-    """For each row, its elements, and its value in each column of categories."""
+def _ingredients(rows: Rows) -> list[dict[str, float]]:
+    """For each row, the fractions of its elements, and 1 for its value in each column of categories."""
     found = list(map(_elements, _formulas(rows) or [""] * len(rows)))
     for name, column in rows.select_dtypes(exclude=["number", "bool"]).items() if rows.ndim == 2 else []:
+        is_number = pd.to_numeric(column, errors="coerce").notna() & (column.dtype != "category")
         if name not in ("formula", "smiles", "name"):
-            found = [own | {f"{name}={value}"} for own, value in zip(found, column)]
+            for row in np.flatnonzero(~is_number & column.notna()):
+                found[row][f"{name}={column.iloc[row]}"] = 1
     return found
 
 
-def _elements(formula: str) -> set[str]:
+def _elements(formula: str) -> dict[str, float]:
     try:
-        return set(parse_formula(formula))
-    except ValueError:  # the model's own refusal says why
-        return set()
+        amounts = parse_formula(formula)
+    except (TypeError, ValueError):  # the model's own refusal says why
+        return {}
+    return {symbol: amount / sum(amounts.values()) for symbol, amount in amounts.items()}

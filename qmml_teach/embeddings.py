@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from . import kernels
 from ._support.checks import require_count
-from ._support.columns import products
-from ._support.estimator import Embedding, like_rows, new_rows, training_rows
+from ._support.estimator import Embedding, like_rows, new_rows, training_rows, with_settings
 from ._support.runtime import require_memory
 
 MOST_TERMS = 100_000
 
 
+@with_settings
 class PolynomialBasis(Embedding):
     """Every product of 1 to `degree` features: ``(a, b) -> (a, b, a^2, ab, b^2, ...)``.
 
@@ -25,8 +25,7 @@ class PolynomialBasis(Embedding):
     array([[2., 3., 4., 6., 9.]])
     """
 
-    def __init__(self, degree: int = 2) -> None:
-        self.degree = degree
+    degree: int = 2
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """List the products in ``terms_``, each as a tuple of column numbers."""
@@ -44,11 +43,19 @@ class PolynomialBasis(Embedding):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """One row per point and one column per product."""
-        points = new_rows(self, X)
+        points = np.asfortranarray(new_rows(self, X))
         require_memory(len(points), len(self.terms_), advice="Lower the degree, or use a polynomial kernel.")
-        return products(points, self.terms_)
+        Phi, place = (
+            np.empty((len(self.terms_), len(points))),
+            {term: k for k, term in enumerate(self.terms_)},
+        )
+        for k, term in enumerate(self.terms_):  # each product is an earlier one times one more feature
+            earlier = Phi[place[term[:-1]]] if len(term) > 1 else 1.0
+            np.multiply(earlier, points[:, term[-1]], out=Phi[k])
+        return Phi.T
 
 
+@with_settings
 class GaussianBasis(Embedding):
     """One bump per centre: ``phi_j(x) = exp(-|x - c_j|^2 / (2 sigma^2))``.
 
@@ -59,9 +66,8 @@ class GaussianBasis(Embedding):
     array([[1.   , 0.607]])
     """
 
-    def __init__(self, centers: ArrayLike | None = None, sigma: float | None = None) -> None:
-        self.centers = centers
-        self.sigma = sigma
+    centers: ArrayLike | None = None
+    sigma: float | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fix ``centers_`` and ``sigma_``."""

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from ._support.checks import in_order, require_positive, require_share
 from ._support.columns import centred, mean_and_std
-from ._support.estimator import Transformer, new_rows, training_rows, transformed_rows
+from ._support.estimator import Transformer, new_rows, training_rows, transformed_rows, with_settings
 from ._support.runtime import require_memory
 
 
@@ -88,6 +88,7 @@ class _Selector(SelectorMixin, Transformer):
         return self.support_
 
 
+@with_settings
 class VarianceSelector(_Selector):
     """Keep the columns that vary. ``support_`` is the mask of those kept.
 
@@ -104,9 +105,8 @@ class VarianceSelector(_Selector):
     array([False, False,  True])
     """
 
-    def __init__(self, min_variance: float = 0.0, min_share: float = 0.0) -> None:
-        self.min_variance = min_variance
-        self.min_share = min_share
+    min_variance: float = 0.0
+    min_share: float = 0.0
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Choose the columns. The targets play no part."""
@@ -117,6 +117,7 @@ class VarianceSelector(_Selector):
         return self._keep((mean_and_std(points)[1] ** 2 > self.min_variance) & (share >= self.min_share))
 
 
+@with_settings
 class RedundancySelector(_Selector):
     """From left to right, keep each varying column that has ``|r| <= max_correlation`` with all those kept.
 
@@ -124,8 +125,7 @@ class RedundancySelector(_Selector):
     array([ True, False,  True])
     """
 
-    def __init__(self, max_correlation: float = 0.95) -> None:
-        self.max_correlation = max_correlation
+    max_correlation: float = 0.95
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Choose the columns. The targets play no part."""

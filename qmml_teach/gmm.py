@@ -8,18 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._support.checks import as_mixture, require_choice, require_counts, require_positive
-from ._support.columns import first_least, occupied_widths, variances, weighted_mean
-from ._support.estimator import Model, last, new_rows, training_rows, warn_unfinished
-from ._support.gaussians import (
-    at_least,
-    by_columns,
-    cholesky,
-    log_det,
-    mahalanobis,
-    scatter,
-    shares_and_log_sum,
-)
+from ._support.checks import require_choice, require_counts, require_positive
+from ._support.columns import first_least, mean_and_std
+from ._support.estimator import Model, last, new_rows, training_rows, warn_unfinished, with_settings
 from .kmeans import KMeans
 
 
@@ -54,7 +45,11 @@ def log_normal(X: np.ndarray, mu: np.ndarray, Sigma: np.ndarray) -> np.ndarray:
     >>> np.exp(log_normal(np.array([[0.0], [1]]), np.zeros(1), np.eye(1))).round(3)
     array([0.399, 0.242])
     """
-    return -0.5 * (mahalanobis(X, mu, Sigma) + (log_det(Sigma) + len(mu) * np.log(2 * np.pi)))
+    L = _cholesky(Sigma)  # Sigma = L L'
+    whitened = (X - mu) / L.diagonal() if Sigma.ndim == 1 else (X - mu) @ np.linalg.inv(L).T
+    mahalanobis = np.einsum("ia,ia->i", whitened, whitened)  # the squared length of each row
+    log_det = 2 * np.log(L.diagonal()).sum()
+    return -0.5 * (mahalanobis + (log_det + len(mu) * np.log(2 * np.pi)))
 
 
 def e_step(X: np.ndarray, mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
@@ -66,8 +61,10 @@ def e_step(X: np.ndarray, mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
     """
     components = zip(mixture.weights, mixture.means, mixture.covariances)
     log_joint = np.array([np.log(pi) + log_normal(X, mu, Sigma) for pi, mu, Sigma in components])
-    q, log_p = shares_and_log_sum(log_joint)
-    return q, log_p
+    largest = log_joint.max(axis=0)  # taken out, so that the terms cannot all underflow
+    terms = np.exp(np.maximum(log_joint - largest, -300))  # and no responsibility is ever exactly nothing
+    total = terms.sum(axis=0)
+    return (terms / total).T, largest + np.log(total)
 
 
 def m_step(X: np.ndarray, q: np.ndarray, floor: np.ndarray, diagonal: bool = False) -> Mixture:
@@ -79,9 +76,13 @@ def m_step(X: np.ndarray, q: np.ndarray, floor: np.ndarray, diagonal: bool = Fal
     (array([[1.], [9.]]), array([[1. ], [0.1]]))
     """
     counts = q.sum(axis=0)
-    means = weighted_mean(X, q)
-    covariances = np.array([scatter(X, means[j], q[:, j], diagonal) / counts[j] for j in range(len(means))])
-    return Mixture(counts / len(X), means, at_least(covariances, floor))
+    means = q.T @ X / counts[:, None]
+    covariances = []
+    for q_j, n_j, mu in zip(q.T, counts, means):
+        deviations = X - mu
+        weighted = q_j * deviations.T / n_j
+        covariances.append((weighted * deviations.T).sum(axis=1) if diagonal else weighted @ deviations)
+    return Mixture(counts / len(X), means, _at_least(np.array(covariances), floor))
 
 
 def em_steps(
@@ -95,8 +96,8 @@ def em_steps(
     >>> [round(step.log_likelihood, 2) for step in em_steps(np.array([[1.0], [3]]), start)]
     [-3.42, -1.42, -1.42]
     """
-    X = by_columns(X)  # the same numbers, in the order that is quickest to read
-    floor = variance_floor * variances(X)
+    X = np.asfortranarray(X)  # the same numbers, in the order that is quickest to read
+    floor = variance_floor * _variances(X)
     diagonal = mixture.covariances.ndim == 2  # of shape (k, d), and not (k, d, d)
     previous = -np.inf
     for _ in range(max_iter + 1):
@@ -109,6 +110,7 @@ def em_steps(
     warn_unfinished(f"EM had not reached tol={tol:g} after max_iter={max_iter} steps. Raise one of them.")
 
 
+@with_settings
 class GaussianMixture(DensityMixin, Model):
     """Maximise ``sum_i ln sum_j pi_j N(x_i | mu_j, Sigma_j)`` by `em_steps`, from several starts.
 
@@ -141,25 +143,14 @@ class GaussianMixture(DensityMixin, Model):
     (array([[0.5, 0.5]]), array([1., 1.]))
     """
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        covariance_type: str = "full",
-        n_init: int = 3,
-        max_iter: int = 500,
-        tol: float = 1e-4,
-        variance_floor: float = 1e-6,
-        init: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.variance_floor = variance_floor
-        self.init = init
-        self.random_state = random_state
+    n_components: int = 1
+    covariance_type: str = "full"
+    n_init: int = 3
+    max_iter: int = 500
+    tol: float = 1e-4
+    variance_floor: float = 1e-6
+    init: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Fit the mixture to the rows of X, of shape (n, d)."""
@@ -212,18 +203,65 @@ class GaussianMixture(DensityMixin, Model):
         labels = rng.choice(len(self.weights_), n_samples, p=self.weights_)
         noise = rng.standard_normal((n_samples, self.n_features_in_))
         for j, Sigma in enumerate(self.covariances_):
-            noise[labels == j] = noise[labels == j] @ cholesky(Sigma).T  # now its covariance is Sigma
+            noise[labels == j] = noise[labels == j] @ _cholesky(Sigma).T  # now its covariance is Sigma
         return self.means_[labels] + noise, labels
 
     def _e_step(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        return e_step(by_columns(new_rows(self, X)), Mixture(self.weights_, self.means_, self.covariances_))
+        return e_step(new_rows(self, X), Mixture(self.weights_, self.means_, self.covariances_))
 
     def _starts(self, X: np.ndarray) -> list[Mixture]:
         k, diagonal = self.n_components, self.covariance_type == "diag"
         if self.init is not None:
-            return [Mixture(*as_mixture(self.init, k, X.shape[1], diagonal))]
-        scaled = X / occupied_widths(X)  # so that no column's unit decides the clusters
+            return [Mixture(*_as_mixture(self.init, k, X.shape[1], diagonal))]
+        scaled = X / _occupied_widths(X)  # so that no column's unit decides the clusters
         seeds = np.random.default_rng(self.random_state).integers(2**32, size=self.n_init)
         clusterings = [KMeans(k, n_init=1, random_state=seed).fit_predict(scaled) for seed in seeds]
-        floor = self.variance_floor * variances(X)
+        floor = self.variance_floor * _variances(X)
         return [m_step(X, np.eye(k)[labels], floor, diagonal) for labels in clusterings]  # each q is 0 or 1
+
+
+def _cholesky(Sigma: np.ndarray) -> np.ndarray:
+    """``np.linalg.cholesky(Sigma)``. A diagonal Sigma may be a vector."""
+    return np.linalg.cholesky(np.diag(Sigma) if Sigma.ndim == 1 else Sigma)
+
+
+def _at_least(covariances: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Each covariance, with any variance below the `floor` lifted to it, along a column or between columns.
+
+    Adding the floor instead could lower the likelihood.
+    """
+    if covariances.ndim == 2:
+        return np.maximum(covariances, floor)
+    unit = np.outer(np.sqrt(floor), np.sqrt(floor))
+    values, V = np.linalg.eigh(covariances / unit)
+    return covariances + unit * ((V * np.maximum(1 - values, 0)[:, None, :]) @ V.transpose(0, 2, 1))
+
+
+def _variances(X: np.ndarray) -> np.ndarray:
+    """``X.var(axis=0, ddof=1)``, with the mean of them all for a constant column, so that none is 0."""
+    squares = mean_and_std(X)[1] ** 2
+    return np.where(squares > 0, squares, squares.mean() or 1.0)
+
+
+def _occupied_widths(X: np.ndarray) -> np.ndarray:
+    """Each column's width: nearly four standard deviations for one hump, and about one for groups far apart.
+
+    It is the geometric mean of one over the density, which is taken from the spacing of the sorted values and
+    is not allowed below the standard deviation.
+    """
+    std, step = np.sqrt(_variances(X)), int(np.sqrt(len(X)))
+    ordered = np.sort(X, axis=0)
+    spacings = (ordered[step:] - ordered[:-step]) * len(X) / step
+    return np.exp(np.log(np.maximum(spacings, std)).mean(axis=0)) if len(spacings) else std
+
+
+def _as_mixture(init: Any, k: int, d: int, diagonal: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A user's starting weights, means and covariances, with the weights scaled to add up to 1."""
+    parts = [np.array(part, dtype=float) for part in init]
+    shapes = [(k,), (k, d), (k, d) if diagonal else (k, d, d)]
+    if [part.shape for part in parts] == shapes and all(np.isfinite(part).all() for part in parts):
+        weights, means, covariances = parts
+        variances = covariances if diagonal else np.linalg.eigvalsh(covariances)
+        if weights.min() > 0 and variances.min() > 0:
+            return weights / weights.sum(), means, covariances
+    raise ValueError(f"init must be positive weights, means and positive covariances, of shapes {shapes}.")

@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_solve, solve_triangular
 from scipy.optimize import minimize
 from sklearn.base import RegressorMixin
 
 from . import kernels
 from ._support.checks import require_choice, require_positive
-from ._support.columns import first_least, ranges, weighted_gaps
-from ._support.estimator import Model, new_rows, training_data
+from ._support.columns import first_least, ranges
+from ._support.estimator import Model, new_rows, training_data, with_settings
 from ._support.groups import merge_copies
-from ._support.linalg import Inverse, Inverses, quadratic_forms
+from ._support.linalg import Inverse, Inverses
 from ._support.runtime import alone_if_small, in_blocks, require_memory
 from .krr import alpha_and_bias
 
@@ -60,7 +60,7 @@ def log_likelihood_and_slopes(
     alpha = G @ y
     variance = max(y @ alpha / n, np.finfo(float).tiny)
     W = np.outer(alpha, alpha) / variance - G
-    slopes = np.append(weighted_gaps(W * K, Z, power=2 if kernel == "gaussian" else 1), lam * np.trace(W))
+    slopes = np.append(_weighted_gaps(W * K, Z, power=2 if kernel == "gaussian" else 1), lam * np.trace(W))
     return float(log_det - n * np.log(2 * np.pi * np.e * variance)) / 2, slopes / 2
 
 
@@ -99,6 +99,7 @@ def likeliest_scales(
     return found[:-1], lam or float(found[-1])
 
 
+@with_settings
 class GaussianProcess(RegressorMixin, Model):
     """The labels as one draw from a normal distribution with mean b and covariance ``s^2 (K + lam I)``.
 
@@ -119,7 +120,8 @@ class GaussianProcess(RegressorMixin, Model):
     per_column : bool
         Learn a length scale for each column, in that column's unit, with `likeliest_scales`. This is called
         automatic relevance determination. `sigma` is then only the first guess at each. By default the guess
-        follows the column's range, and a constant column is ignored.
+        follows the column's range, and a constant column is ignored by the mean. A new value in such a column
+        adds the whole prior variance, ``s^2``, since the data say nothing of its effect.
     spread : float
         With `per_column`, the prior's standard deviation of the logarithm of each length scale.
 
@@ -136,23 +138,12 @@ class GaussianProcess(RegressorMixin, Model):
     (array([2.05, 3.74]), array([1.05, 2.95]))
     """
 
-    per_column, spread = False, 1.0  # for models that were saved without them
-
-    def __init__(
-        self,
-        kernel: str = "gaussian",
-        sigma: float | None = None,
-        lam: float | None = None,
-        fit_intercept: bool = True,
-        per_column: bool = False,
-        spread: float = 1.0,
-    ) -> None:
-        self.kernel = kernel
-        self.sigma = sigma
-        self.lam = lam
-        self.fit_intercept = fit_intercept
-        self.per_column = per_column
-        self.spread = spread
+    kernel: str = "gaussian"
+    sigma: float | None = None
+    lam: float | None = None
+    fit_intercept: bool = True
+    per_column: bool = False
+    spread: float = 1.0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,)."""
@@ -196,7 +187,16 @@ class GaussianProcess(RegressorMixin, Model):
         C = self._k(X, Z) - k_x @ cho_solve((self.L_, True), k_z.T)
         if self.fit_intercept:
             C += np.outer(1 - k_x @ self.u_, 1 - k_z @ self.u_) / self.u_.sum()
+        A, B = self._unexplored(X), self._unexplored(Z)
+        if A.any() and B.any():
+            C += (A[:, None] == B).all(axis=2) & A[:, None].any(axis=2)
         return self.amplitude_**2 * C
+
+    def _unexplored(self, X: np.ndarray) -> np.ndarray:
+        """How far each row has moved along the columns that never varied. The effect of that is unknown."""
+        constant = np.broadcast_to(np.isinf(self.sigma_), X.shape[1])
+        now, then = X[:, constant], self.X_fit_[0, constant]
+        return np.where(np.isclose(now, then, rtol=1e-7, atol=0), 0, now - then)
 
     def _k(self, X: np.ndarray, Z: np.ndarray | None = None) -> np.ndarray:
         Z = self.X_fit_ if Z is None else Z
@@ -211,7 +211,8 @@ class GaussianProcess(RegressorMixin, Model):
 
     def _mean_and_std(self, X: np.ndarray) -> np.ndarray:
         k = self._k(X)
-        variance = np.maximum(1 - quadratic_forms(self.L_, k), 0) + self.lam_
+        variance = np.maximum(1 - _quadratic_forms(self.L_, k), 0) + self.lam_
+        variance += self._unexplored(X).any(axis=1)
         if self.fit_intercept:
             variance += (1 - k @ self.u_) ** 2 / self.u_.sum()
         return np.column_stack([k @ self.dual_coef_ + self.intercept_, self.amplitude_ * np.sqrt(variance)])
@@ -245,3 +246,18 @@ class GaussianProcess(RegressorMixin, Model):
 
 def _tuning_rows(n: int) -> np.ndarray:
     return np.linspace(0, n - 1, min(n, TUNING_POINTS)).round().astype(int)
+
+
+def _quadratic_forms(L: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """``k' inv(L L') k`` for each row of k."""
+    with alone_if_small(L):
+        v = solve_triangular(L, k.T, lower=True, check_finite=False)
+    return np.einsum("ij,ij->j", v, v)
+
+
+def _weighted_gaps(W: np.ndarray, Z: np.ndarray, power: int) -> np.ndarray:
+    """``sum_ij W_ij |z_i - z_j|^power`` for each column z of Z, and a symmetric W."""
+    if power != 2:
+        return np.array([np.vdot(W, np.abs(z[:, None] - z) ** power) for z in Z.T])
+    Z = Z - Z.mean(axis=0)
+    return 2 * (W.sum(axis=1) @ Z**2 - (Z * (W @ Z)).sum(axis=0))

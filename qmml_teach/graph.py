@@ -4,27 +4,28 @@ Atoms carry scalars and vectors, as in PaiNN (Schütt, Unke and Gastegger, 2021)
 multiplied together, as in MACE (Batatia et al., 2022), so that one layer sees angles.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from ase import Atoms
-from ase.calculators.calculator import Calculator
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._support import labelled
-from ._support.calculator import ModelCalculator
+from ._support.atoms.labels import Example, as_forces, training_set
+from ._support.atoms.model import AtomModel
+from ._support.atoms.neighbours import Shells, joined_shells, sample_of, typical_lengths
+from ._support.atoms.prediction import Prediction
 from ._support.checks import require_choice, require_counts, require_positive
-from ._support.estimator import Model
-from ._support.labelled import Example, Prediction
+from ._support.estimator import with_settings
 from ._support.runtime import blocks, one_thread, progress, require_memory
-from ._support.shells import Shells, joined_shells, sample_of, typical_lengths
-from ._support.structures import as_structures, elements_of, require_elements
-from ._support.wall import Wall
+from .potential import require_forces_are_slopes
 from .training import History, RotatedAdam
 
 try:
@@ -38,7 +39,9 @@ except ModuleNotFoundError as error:
     ) from error
 
 BASIS = 16  # functions of distance, from which each filter is mixed
+MOMENTS = 4  # of those, whose sums join an atom's scalars when its novelty is judged
 ROUNDS, PATIENCE = 12, 5  # how often training is validated, and after how many rounds of no gain it stops
+VALIDATED = 0.75  # of the steps; in the rest, the held-out structures are learned too
 ENERGY_WEIGHT = 0.3  # per angstrom
 SMALL = 500_000  # bonds times channels; a second thread would not speed up less
 
@@ -123,31 +126,37 @@ class AtomicEnergies(nn.Module):
 
     def forward(self, element: Tensor, graph: Graph) -> Tensor:
         """One energy for each atom."""
+        return self.readout(self.features(element, graph))[:, 0]
+
+    def features(self, element: Tensor, graph: Graph) -> Tensor:
+        """Each atom's scalars after the last layer."""
         s = self.embedding(element)
         v = s.new_zeros(len(s), 3, s.shape[1])
         for layer in self.layers:
             s, v = layer(s, v, graph)
-        return self.readout(s)[:, 0]
+        return s
 
 
 def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
-class GraphNetwork(RegressorMixin, Model):
+@with_settings
+class GraphNetwork(RegressorMixin, AtomModel):
     """The energy of a molecule, slab or crystal from message passing, with forces and stress by autograd.
 
     Each atom contributes a constant for its element, plus its entry of `AtomicEnergies`. Training lowers::
 
         mean over atoms |F_i - F(i)|  +  0.3 / angstrom  mean over structures |E_s - E(s)| / sqrt(N_s)
 
-    by `training.RotatedAdam`, at a rate that falls linearly to zero. A tenth of the structures, or fewer if
-    they are many, is held out to validate it twelve times. Copies stay together, and so do structures that
-    share a label in the `groups` given to `fit`. The best weights are kept, and five validations without a
-    gain stop the training. A warning says if it was still improving at the end.
+    by `training.RotatedAdam`, at a rate that falls linearly to zero. For three quarters of the steps, a tenth
+    of the structures, or fewer if they are many, is held out to validate it twelve times. Copies stay
+    together, and so do structures that share a label in the `groups` given to `fit`. Five validations without
+    a gain cut that part short, at the best weights. The last quarter learns from all the structures. A
+    warning says if the network was still improving.
 
-    Atoms that come closer than any in the training data meet a steep wall. Nothing tells when a structure is
-    unlike the training data, as `Potential.novelty` does: compare networks with different seeds for that.
+    A free atom among the training data gets exactly its energy: as an atom loses its last neighbours, its
+    energy fades into that one. Atoms that come closer than any in the training data meet a steep wall.
     Positions are in angstrom. Energies are in any one unit, and forces in that unit per angstrom.
 
     Parameters
@@ -182,25 +191,16 @@ class GraphNetwork(RegressorMixin, Model):
     array([-4.])
     """
 
-    def __init__(
-        self,
-        channels: int = 48,
-        layers: int = 2,
-        rank: int = 2,
-        cutoff: float | None = None,
-        steps: int = 5000,
-        batch_size: int | None = None,
-        learning_rate: float = 0.01,
-        random_state: int | None = 0,
-    ) -> None:
-        self.channels = channels
-        self.layers = layers
-        self.rank = rank
-        self.cutoff = cutoff
-        self.steps = steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.random_state = random_state
+    free_, spread_ = np.full(119, np.nan), np.ones(1)  # for a model that was saved without them
+
+    channels: int = 48
+    layers: int = 2
+    rank: int = 2
+    cutoff: float | None = None
+    steps: int = 5000
+    batch_size: int | None = None
+    learning_rate: float = 0.01
+    random_state: int | None = 0
 
     def fit(
         self,
@@ -209,51 +209,36 @@ class GraphNetwork(RegressorMixin, Model):
         forces: Iterable[ArrayLike] | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Learn from each structure's total energy and, if given, its forces, of shape (atoms, 3)."""
+        """Learn from total energies, and forces of shape (atoms, 3). NaN marks a missing label."""
         require_counts(channels=self.channels, layers=self.layers, steps=self.steps)
         require_counts(batch_size=1 if self.batch_size is None else self.batch_size)
         require_choice("rank", self.rank, [0, 1, 2])
         require_positive("learning_rate", self.learning_rate)
         require_positive("cutoff", 1 if self.cutoff is None else self.cutoff)
-        examples, self.constants_ = labelled.examples(structures, y, forces, groups)
-        structures = [example.atoms for example in examples]
-        sample = sample_of(structures, 1500)
-        self.elements_, self.unit_ = elements_of(structures), labelled.force_scale(examples)
-        self.shape_ = len(self.elements_), self.channels, self.layers, self.rank
-        self.cutoff_ = float(self.cutoff or typical_lengths(structures)[1])
-        self.wall_ = Wall(structures, self.cutoff_, self.unit_)
-        shells = joined_shells([structures[k] for k in sample], self.cutoff_)
+        data = training_set(structures, y, forces)
+        data.hold_out(groups)
+        require_forces_are_slopes(data)
+        self.seen_, self.constants_, self.unit_ = data.seen, data.constants, data.force_scale
+        self.elements_ = data.seen.elements
+        self.shape_ = len(data.seen.numbers), self.channels, self.layers, self.rank
+        calm = [example.atoms for example in data.calm]
+        self.cutoff_ = float(self.cutoff or typical_lengths(calm)[1])
+        self.wall_ = data.wall(self.cutoff_)
+        self.free_ = data.free_atoms / self.unit_
+
+        sample = [calm[k] for k in sample_of(calm, 1500)]
+        shells = joined_shells(sample, self.cutoff_)
         fading = Graph(torch.tensor(shells.j), torch.tensor(shells.bonds), self.cutoff_).basis[..., 0]
         self.crowd_ = max(float(fading.sum(1).mean()) / 2, 0.5)
-
-        atoms_per_batch = 80 if any(example.forces is not None for example in examples) else 320
-        size = self.batch_size or max(1, round(atoms_per_batch / np.mean(list(map(len, structures)))))
+        atoms_per_batch = 80 if any(example.forces is not None for example in data.examples) else 320
+        size = self.batch_size or max(1, round(atoms_per_batch / np.mean(list(map(len, calm)))))
         bonds = size * shells.j.size / len(sample)
         with one_thread(torch_too=bonds * self.channels < SMALL), torch.enable_grad():
-            self._train(examples, size, np.random.default_rng(self.random_state))
-            checked = [examples[k] for k in sample]
-            labelled.require_consistent_fit(
-                checked, self._evaluate(e.atoms for e in checked), self.constants_
-            )
+            network = self._train(data.examples, size, np.random.default_rng(self.random_state))
+            self._mark(network, data.structures, size)
+        self.weights_ = {name: w.numpy().copy() for name, w in network.state_dict().items()}
         self.history_.warn_if_improving("steps")
         return self
-
-    def predict(self, structures: Iterable[Any]) -> np.ndarray:
-        """The total energy of each structure."""
-        return np.array([result.energy for result in self._evaluate(structures, slopes=False)])
-
-    def predict_forces(self, structures: Iterable[Any]) -> list[np.ndarray]:
-        """``F = -dE/dR``, as one array of shape (atoms, 3) for each structure."""
-        return [result.forces for result in self._evaluate(structures)]
-
-    def predict_stress(self, structures: Iterable[Any]) -> np.ndarray:
-        """``dE/d(strain) / volume`` for each cell, in ASE's order and sign: xx, yy, zz, yz, xz, xy."""
-        return labelled.stresses(self._evaluate(structures))
-
-    def calculator(self, unit: str) -> Calculator:
-        """The model as an ASE calculator. ASE works in eV, so name the energy `unit` of the training data."""
-        check_is_fitted(self)
-        return ModelCalculator(self, unit)
 
     @cached_property
     def network_(self) -> AtomicEnergies:
@@ -270,63 +255,109 @@ class GraphNetwork(RegressorMixin, Model):
 
     def _energies(
         self, network: AtomicEnergies, structures: Sequence[Atoms], shells: Shells
-    ) -> tuple[Tensor, Tensor]:
-        """Each atom's energy, and the bonds' vectors, by which it can be differentiated."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each atom's energy and features, and the bonds' vectors, by which they can be differentiated."""
         dtype = network.embedding.weight.dtype
         advice = "Use smaller structures, or lower channels, cutoff or batch_size."
         require_memory(shells.j.size, self.channels, copies=12 * self.layers * (1 + self.rank), advice=advice)
         bonds = torch.tensor(shells.bonds, dtype=dtype, requires_grad=True)
-        element = np.searchsorted(self.wall_.numbers, np.concatenate([atoms.numbers for atoms in structures]))
+        Z = np.concatenate([atoms.numbers for atoms in structures])
         graph = Graph(torch.tensor(shells.j), bonds, self.cutoff_, self.crowd_)
-        return network(torch.tensor(element), graph), bonds
+        s = network.features(torch.tensor(np.searchsorted(self.wall_.numbers, Z)), graph)
+        e = network.readout(s)[:, 0]
+        if not np.isnan(self.free_[Z]).all():
+            free = torch.tensor(self.free_[Z], dtype=dtype)
+            alone = torch.exp(-5 * graph.basis[..., 0].sum(1)) * ~free.isnan()  # 1 with no neighbour
+            e = e + alone * (free.nan_to_num() - e)
+        return e, torch.cat([graph.basis[..., :MOMENTS].sum(1), s], dim=1), bonds
 
     def _loss(self, network: AtomicEnergies, batch: Sequence[Example]) -> Tensor:
         """The loss of the class's description, with energies and forces divided by ``unit_``."""
-        structures = [example.atoms for example in batch]
+        structures, N = [example.atoms for example in batch], torch.tensor([len(e.atoms) for e in batch])
         shells = joined_shells(structures, self.cutoff_)
-        e, bonds = self._energies(network, structures, shells)
-        N, E, F, known = (torch.tensor(array) for array in labelled.stacked(batch))
+        e, _, bonds = self._energies(network, structures, shells)
+        weights = torch.tensor([example.weight for example in batch], dtype=e.dtype)
         totals = torch.stack([part.sum() for part in e.split(N.tolist())])
-        loss = ENERGY_WEIGHT * ((totals - E / self.unit_).abs() / N.sqrt()).mean()
-        if known.any():
+        misses = _misses(totals, [example.energy for example in batch], self.unit_)
+        loss = ENERGY_WEIGHT * (weights * misses.abs() / N.sqrt()).mean()
+        F = np.vstack(as_forces([example.forces for example in batch], structures))
+        if (known := ~np.isnan(F).all(axis=1)).any():
             (slopes,) = torch.autograd.grad(e.sum(), bonds, create_graph=True)
             # A bond is R_j - R_i, so its slope pulls atom i one way and atom j the other.
             forces = slopes.sum(1).index_add(0, torch.tensor(shells.j.ravel()), -slopes.flatten(0, 1))
-            loss = loss + (forces - F / self.unit_)[known].norm(dim=1).mean()
+            misses = weights.repeat_interleave(N) * _misses(forces, F, self.unit_).norm(dim=1)
+            loss = loss + misses[known].mean()
         return loss
 
-    def _train(self, examples: list[Example], size: int, rng: np.random.Generator) -> None:
-        network, self.history_, seen = self._new_network(int(rng.integers(2**31))), History(), []
-        batches = labelled.shuffled([example for example in examples if not example.held_out], size, rng)
-        held_out = [example for example in examples if example.held_out]
+    def _train(self, examples: list[Example], size: int, rng: np.random.Generator) -> AtomicEnergies:
+        network, self.history_ = self._new_network(int(rng.integers(2**31))), History()
         optimisers = {weights: RotatedAdam() for weights in network.parameters()}
-        for step in progress(range(1, self.steps + 1), "steps"):
-            rate = self.learning_rate * min(step / min(300, self.steps / 3), 1 - (step - 1) / self.steps)
-            loss = self._loss(network, next(batches))
-            seen.append(self.unit_ * loss.item())
-            if not np.isfinite(seen[-1]):
-                raise ValueError(f"Training ran away at learning_rate={self.learning_rate:g}. Lower it.")
-            for weights, gradient in zip(optimisers, torch.autograd.grad(loss, list(optimisers))):
-                weights.detach().numpy()[...] += optimisers[weights].step(gradient.numpy(), rate)
-            if step * ROUNDS % self.steps < ROUNDS:
-                losses = [self._loss(network, held_out[rows]).item() for rows in blocks(len(held_out), size)]
-                waited = self.history_.record(fmean(seen), self.unit_ * fmean(losses) if losses else None)
-                seen.clear()
-                if waited == 0:
-                    self.weights_ = {name: w.numpy().copy() for name, w in network.state_dict().items()}
-                elif waited >= PATIENCE:
-                    break
+        step = np.arange(self.steps)
+        rates = self.learning_rate * np.minimum((step + 1) / min(300, self.steps / 3), 1 - step / self.steps)
 
-    def _evaluate(self, structures: Iterable[Any], slopes: bool = True) -> list[Prediction]:
-        check_is_fitted(self)
-        require_elements(structures := as_structures(structures), self.elements_)
-        results = [Prediction.start(atoms, self.constants_) for atoms in structures]
+        def descend(batches: Iterator[list[Example]], rates: np.ndarray) -> float:
+            """One step at each rate. Returns the mean loss."""
+            losses = []
+            for rate, batch in zip(rates.tolist(), batches):
+                loss = self._loss(network, batch)
+                if not loss.isfinite():
+                    raise ValueError(f"Training ran away at learning_rate={self.learning_rate:g}. Lower it.")
+                for weights, gradient in zip(optimisers, torch.autograd.grad(loss, list(optimisers))):
+                    weights.detach().numpy()[...] += optimisers[weights].step(gradient.numpy(), rate)
+                losses.append(loss.item())
+            return self.unit_ * fmean(losses or [0])
+
+        first, last = np.split(rates, [math.ceil(VALIDATED * self.steps)])
+        batches = _shuffled([example for example in examples if not example.held_out], size, rng)
+        held_out = [example for example in examples if example.held_out]
+        for part in progress(np.array_split(first, min(ROUNDS, len(first))), "rounds"):
+            training = descend(batches, part)
+            losses = [self._loss(network, held_out[rows]).item() for rows in blocks(len(held_out), size)]
+            waited = self.history_.record(training, self.unit_ * fmean(losses) if losses else None)
+            if waited == 0:
+                best = deepcopy(network.state_dict())
+            elif waited >= PATIENCE:
+                network.load_state_dict(best)
+                last = last[:: ROUNDS // (1 + self.history_.best_epoch)]  # as much shorter as the first part
+                break
+        descend(_shuffled(examples, size, rng), last)
+        return network
+
+    def _mark(self, network: AtomicEnergies, structures: list[Atoms], size: int) -> None:
+        """Keep landmarks among the training atoms' features."""
+        parts = [structures[rows] for rows in blocks(len(structures), size)]
+        with torch.no_grad():
+            s = [self._energies(network, part, joined_shells(part, self.cutoff_))[1] for part in parts]
+        Z, features = np.concatenate([atoms.numbers for atoms in structures]), np.vstack(s).astype(float)
+        # Training keeps only what tells its own structures apart, so the distances count as much as the rest.
+        variances = pd.DataFrame(features).groupby(Z).var(ddof=0).mean().to_numpy()
+        halves = np.split(variances, [MOMENTS])
+        self.spread_ = np.concatenate([np.full(len(v), np.sqrt(v.sum()) + 1e-4) for v in halves])
+        self.seen_.mark(Z, features / self.spread_)
+
+    def _predictions(self, structures: list[Atoms], slopes: bool) -> list[Prediction]:
+        results = [Prediction(atoms, self.constants_[atoms.numbers]) for atoms in structures]
         for index, result in enumerate(progress(results, "structures")):
             shells = joined_shells([result.atoms], self.cutoff_, index)
             with one_thread(shells.j.size * self.channels < SMALL), torch.set_grad_enabled(slopes):
-                e, bonds = self._energies(self.network_, [result.atoms], shells)
-                result.energy += self.unit_ * e.sum().item()
+                e, s, bonds = self._energies(self.network_, [result.atoms], shells)
                 if slopes:
                     result.add_slopes(shells, self.unit_ * torch.autograd.grad(e.sum(), bonds)[0].numpy())
+                features = s.detach().numpy() / self.spread_
+                result.describe_atoms(features, self.seen_.feature_novelty(result.atoms.numbers, features))
+            result.energies += self.unit_ * e.detach().numpy()
             self.wall_.add_to(result, shells)
         return results
+
+
+def _misses(predicted: Tensor, labels: ArrayLike, unit: float) -> Tensor:
+    """``predicted - labels / unit``, and 0 where a label is not known."""
+    scaled = torch.tensor(np.divide(labels, unit))
+    return (predicted - scaled.nan_to_num()) * ~scaled.isnan()
+
+
+def _shuffled(examples: Sequence[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]:
+    """Batches without end. Each pass over the examples is in a new order."""
+    while True:
+        for rows in np.array_split(rng.permutation(len(examples)), max(1, len(examples) // size)):
+            yield [examples[row] for row in rows]

@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
+from scipy.spatial.distance import cdist
+from scipy.special import logsumexp
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ._support.checks import require_count, require_positive
 from ._support.columns import mean_and_std
-from ._support.estimator import Model, new_rows, training_rows
-from ._support.gaussians import log_sum_of_bumps
+from ._support.estimator import Model, new_rows, training_rows, with_settings
 from ._support.groups import held_out_together
+from ._support.runtime import blocks, in_threads
 
 
 def scott_bandwidth(X: np.ndarray) -> float:
@@ -79,6 +81,7 @@ def held_out_bandwidth(X: np.ndarray, groups: ArrayLike | None = None) -> float:
     return float(scott * np.exp(best.x))
 
 
+@with_settings
 class KernelDensity(DensityMixin, Model):
     """The average of a Gaussian of width h on each training point: see `log_density`.
 
@@ -96,8 +99,7 @@ class KernelDensity(DensityMixin, Model):
     array([-9.000000e-01, -5.000009e+05])
     """
 
-    def __init__(self, bandwidth: float | str = "scott") -> None:
-        self.bandwidth = bandwidth
+    bandwidth: float | str = "scott"
 
     def fit(self, X: ArrayLike, y: Any = None, groups: ArrayLike | None = None) -> Self:
         """Store X, of shape (n, d), and settle the bandwidth. `groups` is for "held-out"."""
@@ -126,3 +128,57 @@ class KernelDensity(DensityMixin, Model):
         require_count("n_samples", n_samples)
         rng = np.random.default_rng(random_state)
         return rng.normal(rng.choice(self.X_fit_, n_samples), self.bandwidth_)
+
+
+def log_sum_of_bumps(
+    Z: np.ndarray, X: np.ndarray, h: float, apart: tuple[np.ndarray, np.ndarray] | None = None
+) -> np.ndarray:
+    """``np.log(np.exp(-cdist(Z, X, "sqeuclidean") / (2 * h**2)).sum(axis=1))``
+
+    `apart` gives each row of Z and of X a group, and leaves out the pairs that share one.
+
+    >>> log_sum_of_bumps(np.array([[0.0], [100]]), np.array([[0.0]]), h=1).round(6) + 0
+    array([    0., -5000.])
+    """
+    sums = _sums_of_bumps(Z, X, h, apart)
+    log_sums = np.log(np.maximum(sums, 1e-250))
+    doubtful = np.flatnonzero(sums <= 1e-250)  # far from all data, every term underflows
+    for block in blocks(len(doubtful), 1 + 100_000 // len(X)):
+        rows = doubtful[block]
+        exponents = cdist(Z[rows], X, "sqeuclidean") / (-2 * h**2)
+        if apart:
+            exponents[apart[0][rows, None] == apart[1]] = -np.inf
+        log_sums[rows] = logsumexp(exponents, axis=1)
+    return log_sums
+
+
+def _sums_of_bumps(
+    Z: np.ndarray, X: np.ndarray, h: float, apart: tuple[np.ndarray, np.ndarray] | None
+) -> np.ndarray:
+    """The sums, from matrix products, or 0 where those would be imprecise."""
+    origin = np.median(X[:: 1 + len(X) // 1000], axis=0)
+    Z, X = (Z - origin) / h, (X - origin) / h
+    z2, x2 = (Z**2).sum(axis=1), (X**2).sum(axis=1)
+    safe = z2 < 1e6  # -|z - x|^2 / 2 = z.x - |z|^2 / 2 - |x|^2 / 2 has a rounding error of 1e-16 |z|^2
+    if not safe.any():
+        return np.zeros(len(Z))
+    A = np.column_stack([Z, -z2 / 2, np.ones(len(Z))]) * safe[:, None]
+    B = np.array([*X.T, np.ones(len(X)), -x2 / 2])
+    # Stacks of 20 rows keep each product so small that BLAS starts no threads to compete with ours.
+    A = np.pad(A, ((0, -len(A) % 20), (0, 0))).reshape(-1, 20, len(B))
+    group = np.resize(apart[0] if apart else 0, (len(A), 20, 1))
+    may_underflow = (np.sqrt(z2.max()) + np.sqrt(x2.max())) ** 2 / 2 > 700
+    sums = np.zeros(A.shape[:2])
+
+    def add_up(i: slice) -> None:
+        for j in blocks(len(X), 1024):
+            tile = A[i] @ B[:, j]
+            if may_underflow and tile.min() < -700:  # exp is very slow where it underflows
+                np.maximum(tile, -700, out=tile)
+            np.exp(tile, out=tile)
+            if apart:
+                tile[group[i] == apart[1][j]] = 0
+            sums[i] += tile.sum(axis=2)
+
+    in_threads(add_up, blocks(len(A), 4), most=1 + len(Z) * len(X) // 500_000)  # exp uses only one core
+    return np.where(safe, sums.ravel()[: len(Z)], 0.0)

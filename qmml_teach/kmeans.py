@@ -7,10 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
-from ._support.checks import as_centers, require_counts, require_distinct
+from ._support.checks import require_counts
 from ._support.columns import first_least
-from ._support.estimator import Model, last, like_rows, new_rows, training_rows, warn_unfinished
-from ._support.points import Points
+from ._support.estimator import (
+    Model,
+    last,
+    like_rows,
+    new_rows,
+    training_rows,
+    warn_unfinished,
+    with_settings,
+)
+from .distances import squared_euclidean
 
 
 class Step(NamedTuple):
@@ -25,6 +33,18 @@ class Step(NamedTuple):
     inertia: float
 
 
+def assign(X: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the number of its nearest centre, and its squared distance from that centre.
+
+    >>> assign(np.array([[0.0], [7]]), centers=np.array([[1.0], [5]]))
+    (array([0, 1]), array([1., 4.]))
+    """
+    squared = squared_euclidean(X, centers)  # points by centres
+    squared *= 1 + 1e-11 * np.arange(len(centers))  # so that the first centre wins a tie, and not rounding
+    labels = squared.argmin(axis=1)
+    return labels, squared[np.arange(len(X)), labels]
+
+
 def lloyd_steps(X: np.ndarray, centers: np.ndarray, max_iter: int = 300) -> Iterator[Step]:
     """Assign each point to its nearest centre, move each centre to its points' mean, and repeat.
 
@@ -33,12 +53,13 @@ def lloyd_steps(X: np.ndarray, centers: np.ndarray, max_iter: int = 300) -> Iter
     >>> [round(step.inertia) for step in lloyd_steps(np.array([[0.0], [2], [10]]), np.array([[0.0], [2]]))]
     [64, 20, 2]
     """
-    points = Points(X)
     for _ in range(max_iter + 1):
-        labels, squared = points.nearest(centers)  # assign
+        labels, squared = assign(X, centers)
         yield Step(centers, labels, float(squared.sum()))
-        moved = points.means(labels, len(centers))  # move
-        empty = np.isnan(moved[:, 0])
+        members = (labels == np.arange(len(centers))[:, None]).astype(float)  # centres by points
+        counts = members.sum(axis=1)
+        moved = members @ X / np.maximum(counts, 1)[:, None]  # the mean of each centre's points
+        empty = counts == 0
         if empty.any():  # a centre with no points starts again, on the point that is worst served
             moved[empty] = X[np.argsort(-squared)[: empty.sum()]]
         if np.array_equal(moved, centers):
@@ -55,19 +76,19 @@ def kmeans_plus_plus(X: np.ndarray, k: int, rng: np.random.Generator, trials: in
     >>> sorted(kmeans_plus_plus(np.array([[0], [0], [0], [5]]), 2, np.random.default_rng(0)).tolist())
     [[0], [5]]
     """
-    require_distinct(X, k)
-    points = Points(X)
+    _require_distinct(X, k)
     chosen = [rng.integers(len(X))]
-    squared = points.squared_to(X[chosen])[0]  # from each point to its nearest centre so far
+    squared = squared_euclidean(X, X[chosen])[:, 0]  # from each point to its nearest centre so far
     for _ in range(k - 1):
         candidates = rng.choice(len(X), trials, p=squared / squared.sum())
-        with_each = np.minimum(squared, points.squared_to(X[candidates]))  # one row for each candidate
+        with_each = np.minimum(squared, squared_euclidean(X, X[candidates]).T)  # one row for each candidate
         best = first_least(with_each.sum(axis=1))
         chosen.append(candidates[best])
         squared = with_each[best]
     return X[chosen]
 
 
+@with_settings
 class KMeans(ClusterMixin, Model):  # scikit-learn's ClusterMixin supplies fit_predict
     """Minimise ``J = sum_i min_j |x_i - mu_j|^2`` by `lloyd_steps`, keeping the best of several starts.
 
@@ -95,19 +116,11 @@ class KMeans(ClusterMixin, Model):  # scikit-learn's ClusterMixin supplies fit_p
     ([[1.0], [10.0]], 2.0)
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        n_init: int = 10,
-        max_iter: int = 300,
-        init: ArrayLike | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.init = init
-        self.random_state = random_state
+    n_clusters: int = 8
+    n_init: int = 10
+    max_iter: int = 300
+    init: ArrayLike | None = None
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Cluster the rows of X, of shape (n, d)."""
@@ -121,18 +134,37 @@ class KMeans(ClusterMixin, Model):  # scikit-learn's ClusterMixin supplies fit_p
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The number of the nearest centre, for each row of X."""
-        labels, _ = Points(new_rows(self, X)).nearest(self.cluster_centers_)
+        labels, _ = assign(new_rows(self, X), self.cluster_centers_)
         return labels
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """Minus the inertia of X, so that larger is better."""
-        _, squared = Points(new_rows(self, X)).nearest(self.cluster_centers_)
+        _, squared = assign(new_rows(self, X), self.cluster_centers_)
         return -float(squared.sum())
 
     def _starts(self, X: np.ndarray) -> list[np.ndarray]:
         k = self.n_clusters
         if self.init is not None:
-            return [as_centers(like_rows(self, self.init), k, X)]  # in X's columns, and of the right shape
+            return [_as_centers(like_rows(self, self.init), k, X)]  # in X's columns, and of the right shape
         rng = np.random.default_rng(self.random_state)
         trials = 2 + int(2 * np.log(k))  # the more clusters there are, the easier it is to miss one
         return [kmeans_plus_plus(X, k, rng, trials) for _ in range(self.n_init)]
+
+
+def _require_distinct(X: np.ndarray, k: int) -> None:
+    """Raise unless X has at least k different rows, one for each cluster."""
+    seen = set()
+    for row in X:
+        seen.add(tuple(row))
+        if len(seen) == k:
+            return
+    m = len(seen)
+    raise ValueError(f"X has only {m} distinct points, too few for {k} clusters. Ask for {m} or fewer.")
+
+
+def _as_centers(init: Any, k: int, X: np.ndarray) -> np.ndarray:
+    """A user's k starting centres for the rows of X."""
+    if np.shape(init) != (shape := (k, X.shape[1])) or not np.isfinite(np.array(init, dtype=float)).all():
+        raise ValueError(f"init must be None or centres of shape {shape}, but it is {init!r}.")
+    _require_distinct(X, k)
+    return np.array(init, dtype=float)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import kernels
-from ._support.checks import as_grid, require_positive
+from ._support.checks import require_positive
 from ._support.columns import first_least, weighted_mean
-from ._support.estimator import Regressor, new_rows, training_data
+from ._support.estimator import Regressor, new_rows, training_data, with_settings
 from ._support.groups import members, ways_to_leave_out
 from ._support.linalg import Inverse, Inverses
 from ._support.runtime import in_blocks, require_memory
@@ -76,6 +76,7 @@ class _KernelModel(Regressor):
         return tags
 
 
+@with_settings
 class KernelRidge(_KernelModel):
     """Kernel ridge regression: minimises ``|y - K alpha - b 1|^2 + lam alpha' K alpha``.
 
@@ -103,21 +104,12 @@ class KernelRidge(_KernelModel):
     array([3.7352])
     """
 
-    def __init__(
-        self,
-        kernel: str = "gaussian",
-        sigma: float | None = None,
-        lam: float = 1e-3,
-        fit_intercept: bool = True,
-        degree: int = 2,
-        coef0: float = 1.0,
-    ) -> None:
-        self.kernel = kernel
-        self.sigma = sigma
-        self.lam = lam
-        self.fit_intercept = fit_intercept
-        self.degree = degree
-        self.coef0 = coef0
+    kernel: str = "gaussian"
+    sigma: float | None = None
+    lam: float = 1e-3
+    fit_intercept: bool = True
+    degree: int = 2
+    coef0: float = 1.0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,) or (n, targets)."""
@@ -136,6 +128,7 @@ class KernelRidge(_KernelModel):
         return self._matrix(X, self.X_fit_, self.sigma_) @ self.dual_coef_ + self.intercept_
 
 
+@with_settings
 class KernelRidgeCV(_KernelModel):
     """Kernel ridge regression with sigma and lam chosen by exact leave-one-out validation.
 
@@ -157,21 +150,12 @@ class KernelRidgeCV(_KernelModel):
     array([1.])
     """
 
-    def __init__(
-        self,
-        kernel: str = "gaussian",
-        sigmas: ArrayLike | None = None,
-        lams: ArrayLike | None = None,
-        fit_intercept: bool = True,
-        degree: int = 2,
-        coef0: float = 1.0,
-    ) -> None:
-        self.kernel = kernel
-        self.sigmas = sigmas
-        self.lams = lams
-        self.fit_intercept = fit_intercept
-        self.degree = degree
-        self.coef0 = coef0
+    kernel: str = "gaussian"
+    sigmas: ArrayLike | None = None
+    lams: ArrayLike | None = None
+    fit_intercept: bool = True
+    degree: int = 2
+    coef0: float = 1.0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Score every pair on the grid, then fit the best on all of X and y."""
@@ -180,14 +164,14 @@ class KernelRidgeCV(_KernelModel):
         ways = ways_to_leave_out(X, y, groups)
         if self.kernel in kernels.WITH_WIDTH:
             default = kernels.median_distance(X, self.kernel) * 2.0 ** np.arange(-5, 8)
-            self.sigmas_ = as_grid("sigmas", self.sigmas, default)
+            self.sigmas_ = _as_grid("sigmas", self.sigmas, default)
             matrices = kernels.for_each_sigma(self.kernel, X, self.sigmas_)
         else:
             self.sigmas_, matrices = np.ones(1), iter([self._matrix(X)])
         errors = []
         for K in matrices:
             default = (K.diagonal().mean() or 1.0) * 10.0 ** np.arange(-11, 2)
-            self.lams_ = as_grid("lams", self.lams, default, or_zero=True)
+            self.lams_ = _as_grid("lams", self.lams, default, or_zero=True)
             residuals = np.hstack([loo_residuals(K, y, self.lams_, self.fit_intercept, way) for way in ways])
             errors.append([np.abs(e).mean() for e in residuals])
         self.loo_errors_ = np.array(errors)
@@ -204,3 +188,13 @@ class KernelRidgeCV(_KernelModel):
         """The predictions of ``best_estimator_``."""
         points = new_rows(self, X)
         return self.best_estimator_.predict(points)
+
+
+def _as_grid(name: str, given: ArrayLike | None, default: np.ndarray, or_zero: bool = False) -> np.ndarray:
+    """The values to try for a hyperparameter: those given, if they are positive, or else the default."""
+    values = default if given is None else np.array(given, dtype=float).ravel()
+    if not values.size:
+        raise ValueError(f"{name} is empty. Give at least one value, or None for a default grid.")
+    for value in values:
+        require_positive(f"Each of {name}", float(value), or_zero=or_zero)
+    return values

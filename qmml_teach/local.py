@@ -1,25 +1,27 @@
 """Kernel ridge regression for a property that is a sum over atoms, such as an energy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
+from itertools import combinations_with_replacement
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from ase import Atoms
 from ase.data import atomic_numbers, chemical_symbols
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from . import kernels
-from ._support.atomic_sum import AtomicSum, element_baseline, same_environments
+from ._support.atoms.model import AtomicSum
 from ._support.checks import require_positive
 from ._support.columns import first_least
-from ._support.estimator import Model
+from ._support.estimator import with_settings
 from ._support.groups import together
-from ._support.points import Points, add_sums_by_owner
-from ._support.runtime import in_blocks, require_memory
+from ._support.runtime import blocks, in_blocks, progress, require_memory
+from .distances import Points
 from .krr import loo_residuals, solve_dual
 from .representations.environments import AtomicEnvironments
+
+BLOCK = 1024  # atoms; the kernel between all of them would take 15 GB for the hydrogens of QM7 alone
 
 
 class _Element(NamedTuple):
@@ -29,7 +31,8 @@ class _Element(NamedTuple):
     owner: np.ndarray
 
 
-class LocalKernelRidge(AtomicSum, RegressorMixin, Model):
+@with_settings
+class LocalKernelRidge(RegressorMixin, AtomicSum):
     """A sum of atomic contributions, learned from the totals alone.
 
     Atom i, with the environment ``x_i``, contributes::
@@ -61,6 +64,7 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, Model):
 
     Examples
     --------
+    >>> from ase import Atoms
     >>> lengths = np.linspace(0.9, 1.5, 13)
     >>> dimers = [Atoms("N2", positions=[(0, 0, 0), (0, 0, r)]) for r in lengths]
     >>> model = LocalKernelRidge().fit(dimers, 10 * (lengths - 1.1) ** 2 - 8)
@@ -71,51 +75,46 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, Model):
     array([-4., -4., -4., -4.])
     """
 
-    def __init__(
-        self,
-        sigma: float | None = None,
-        lam: float | None = None,
-        environments: AtomicEnvironments | None = None,
-        per_atom: bool | None = None,
-    ) -> None:
-        self.sigma = sigma
-        self.lam = lam
-        self.environments = environments
-        self.per_atom = per_atom
+    sigma: float | None = None
+    lam: float | None = None
+    environments: AtomicEnvironments | None = None
+    per_atom: bool | None = None
 
     def fit(self, structures: Iterable[Any], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from one number for each structure."""
-        structures, totals = self._training_data(structures, y)
-        n = len(structures)
         if self.sigma is not None:
             require_positive("sigma", self.sigma)
         if self.lam is not None:
             require_positive("lam", self.lam, or_zero=True)
+        data = self._training_set(structures, y, default=AtomicEnvironments(hydrogen_weight=1 / 3))
+        n, weights = len(data.examples), data["weight"]
         require_memory(n, n, copies=6 if self.lam is None else 2)
-        vectors = self._fit_environments(structures, default=AtomicEnvironments(hydrogen_weight=1 / 3))
-        groups = together(same_environments(structures, vectors), groups)
-        self.atoms_ = _by_element(structures, vectors)
-        del vectors
-        w, rest = element_baseline(structures, list(self.atoms_), totals)
-        self.element_weights_ = dict(zip(self.atoms_, w.tolist()))
+        Z, G, owner = self._atoms(data.structures)
+        self.seen_.mark(Z, G)
+        self.atoms_ = {chemical_symbols[z]: _Element(G[z == Z], owner[z == Z]) for z in np.unique(Z)}
+        self.element_weights_ = {chemical_symbols[z]: float(data.constants[z]) for z in np.unique(Z)}
+        del G
 
-        self.sigma_ = 2 * _typical_distance(self.atoms_.values()) if self.sigma is None else self.sigma
+        self.sigma_ = self.sigma or 2 * _typical_distance(self.atoms_.values(), data.calm_rows)
         K = np.zeros((n, n))
         for X, owner in self.atoms_.values():
-            add_sums_by_owner(K, partial(kernels.gaussian, sigma=self.sigma_), X, owner)
-        self.lam_ = _best_lam(K, rest, groups) if self.lam is None else self.lam
-        self.dual_coef_, _ = solve_dual(K, rest, self.lam_, fit_intercept=False)
+            _add_sums_by_owner(K, partial(kernels.gaussian, sigma=self.sigma_), X, owner)
+        K *= np.outer(weights, weights)  # these are 1, but for a violent structure
+        rest = weights * data["energy"]
+        self.lam_ = (
+            _best_lam(K, rest, together(data.copies, groups), data.calm_rows)
+            if self.lam is None
+            else self.lam
+        )
+        self.dual_coef_ = weights * solve_dual(K, rest, self.lam_, fit_intercept=False)[0]
         return self
 
-    def predict_atoms(self, structures: Iterable[Any]) -> list[np.ndarray]:
-        """The contributions ``e_i``, as one array for each structure."""
-        structures = self._new_structures(structures)
-        numbers = np.concatenate([atoms.numbers for atoms in structures])
-        e = np.zeros(len(numbers))
-        for symbol, new in _by_element(structures, self.environments_.transform(structures)).items():
-            if symbol in self.atoms_:  # else it was named in `elements`, but no training structure held it
-                e[numbers == atomic_numbers[symbol]] = in_blocks(partial(self._e, symbol), new.X, size=256)
-        return np.split(e, np.cumsum([len(atoms) for atoms in structures])[:-1])
+    def _shares(self, Z: np.ndarray, G: np.ndarray) -> np.ndarray:
+        e = np.zeros(len(Z))
+        for symbol in self.atoms_:
+            if (own := np.equal(Z, atomic_numbers[symbol])).any():
+                e[own] = in_blocks(partial(self._e, symbol), G[own], size=256)
+        return e
 
     def _e(self, symbol: str, X: np.ndarray) -> np.ndarray:
         k = kernels.gaussian_of(self._known[symbol].squared_to(X), self.sigma_)
@@ -123,23 +122,32 @@ class LocalKernelRidge(AtomicSum, RegressorMixin, Model):
 
     @cached_property
     def _known(self) -> dict[str, Points]:
-        return {symbol: Points(atoms.X, lasting=True) for symbol, atoms in self.atoms_.items()}
+        return {symbol: Points(atoms.X) for symbol, atoms in self.atoms_.items()}
 
 
-def _by_element(structures: Sequence[Atoms], vectors: list[np.ndarray]) -> dict[str, _Element]:
-    X, Z = np.concatenate(vectors), np.concatenate([atoms.numbers for atoms in structures])
-    owner = np.repeat(np.arange(len(structures)), [len(atoms) for atoms in structures])
-    return {chemical_symbols[z]: _Element(X[z == Z], owner[z == Z]) for z in np.unique(Z)}
-
-
-def _typical_distance(elements: Iterable[_Element]) -> float:
-    """The root-mean-square distance from an atom to those of its element, or 1 if they are all alike."""
-    variances, sizes = zip(*[(X.var(axis=0).sum(), len(X)) for X, _ in elements])
+def _typical_distance(elements: Iterable[_Element], rows: np.ndarray) -> float:
+    """The root-mean-square distance between like atoms of these structures, or 1 if they are all alike."""
+    chosen = (X[np.isin(owner, rows)] for X, owner in elements)
+    variances, sizes = zip(*[(X.var(axis=0).sum(), len(X)) for X in chosen if len(X)])
     distance = float(np.sqrt(2 * np.average(variances, weights=sizes)))
     return distance if distance > 1e-10 else 1.0
 
 
-def _best_lam(K: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
+def _best_lam(K: np.ndarray, y: np.ndarray, groups: np.ndarray, scored: np.ndarray) -> float:
     lams = K.diagonal().mean() * 10.0 ** np.arange(-11, 0.1, 0.5)
-    errors = np.abs(loo_residuals(K, y, lams, fit_intercept=False, groups=groups)).mean(axis=1)
+    errors = np.abs(loo_residuals(K, y, lams, fit_intercept=False, groups=groups))[:, scored].mean(axis=1)
     return float(lams[first_least(errors)])
+
+
+def _add_sums_by_owner(
+    K: np.ndarray, kernel: Callable[..., np.ndarray], X: np.ndarray, owner: np.ndarray
+) -> None:
+    """Add ``kernel(X[owner == A], X[owner == B]).sum()`` to each ``K[A, B]``. `owner` must never fall."""
+    for i, j in progress(list(combinations_with_replacement(blocks(len(X), BLOCK), 2)), "kernel"):
+        k = kernel(X[i], None if i == j else X[j])
+        A, first_rows = np.unique(owner[i], return_index=True)
+        B, first_columns = np.unique(owner[j], return_index=True)
+        sums = np.add.reduceat(np.add.reduceat(k, first_columns, axis=1), first_rows, axis=0)
+        K[np.ix_(A, B)] += sums
+        if i != j:
+            K[np.ix_(B, A)] += sums.T

@@ -10,8 +10,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from ._support.checks import require_choice, require_count
 from ._support.columns import mean_and_std
-from ._support.estimator import Model, new_rows, training_data
-from ._support.groups import copies, for_early_stopping
+from ._support.estimator import Model, new_rows, training_data, with_settings
+from ._support.groups import copies, for_early_stopping, hold_out
 from .training import Trainer
 
 Layers = list[tuple[np.ndarray, np.ndarray]]  # (W, b) for each layer; W has one row per input
@@ -147,6 +147,7 @@ class _Network(RegressorMixin, Model):
         return pack(layers), pack([(np.ones_like(W), np.zeros_like(b)) for W, b in layers])
 
 
+@with_settings
 class NeuralNetwork(MultiOutputMixin, _Network):
     """A feed-forward network, trained by Adam to minimise ``sum_i |y_i - f(x_i)|^2 + lam sum_l |W_l|^2``.
 
@@ -187,29 +188,16 @@ class NeuralNetwork(MultiOutputMixin, _Network):
     array([1.])
     """
 
-    def __init__(
-        self,
-        hidden: Sequence[int] = (64, 64),
-        activation: str = "softplus",
-        lam: float = 0.1,
-        learning_rate: float = 0.01,
-        epochs: int = 200,
-        batch_size: int = 32,
-        validation_fraction: float = 0.1,
-        patience: int | None = None,
-        scaling: str = "each",
-        random_state: int | None = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.lam = lam
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.validation_fraction = validation_fraction
-        self.patience = patience
-        self.scaling = scaling
-        self.random_state = random_state
+    hidden: Sequence[int] = (64, 64)
+    activation: str = "softplus"
+    lam: float = 0.1
+    learning_rate: float = 0.01
+    epochs: int = 200
+    batch_size: int = 32
+    validation_fraction: float = 0.1
+    patience: int | None = None
+    scaling: str = "each"
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,) or (n, targets)."""
@@ -232,7 +220,8 @@ class NeuralNetwork(MultiOutputMixin, _Network):
             errors = A[-1] - Y[rows]
             return errors, pack(backward(layers, A, 2 * errors, self.activation))
 
-        theta, history = trainer.run(start, is_weight, len(Y), residuals, gradient, grouping)
+        held_out, train = hold_out(grouping, self.validation_fraction, trainer.rng)
+        theta, history = trainer.run(start, is_weight, (train, held_out), residuals, gradient)
         self.layers_, self.target_shape_ = unpack(theta, sizes), targets.shape[1:]
         self.y_scale_[~Y.any(axis=0)] = 0  # a constant target has no scale, and needs no network
         self.history_ = history.scaled(float(self.y_scale_[0])) if Y.shape[1] == 1 else history

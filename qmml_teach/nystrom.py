@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lstsq
 
 from . import kernels
 from ._support.checks import require_choice, require_count, require_positive
-from ._support.estimator import Regressor, new_rows, training_data
-from ._support.linalg import noise_floor, solve_singular
-from ._support.runtime import blocks, in_blocks, progress, require_memory
+from ._support.estimator import Regressor, new_rows, training_data, with_settings
+from ._support.linalg import noise_floor
+from ._support.runtime import alone_if_small, blocks, in_blocks, progress, require_memory
 
 BLOCK = 2048
 
@@ -29,6 +30,7 @@ def whitening(K: np.ndarray) -> np.ndarray:
     return V[:, kept] / np.sqrt(eigenvalues[kept])
 
 
+@with_settings
 class NystromRidge(Regressor):
     """Minimises ``|y - K_nm alpha - b 1|^2 + lam alpha' K_mm alpha``, for m centres drawn at random.
 
@@ -55,21 +57,12 @@ class NystromRidge(Regressor):
     array([1.])
     """
 
-    def __init__(
-        self,
-        kernel: str = "gaussian",
-        sigma: float | None = None,
-        lam: float = 1e-3,
-        n_components: int = 1000,
-        fit_intercept: bool = True,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.sigma = sigma
-        self.lam = lam
-        self.n_components = n_components
-        self.fit_intercept = fit_intercept
-        self.random_state = random_state
+    kernel: str = "gaussian"
+    sigma: float | None = None
+    lam: float = 1e-3
+    n_components: int = 1000
+    fit_intercept: bool = True
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,) or (n, targets)."""
@@ -89,7 +82,7 @@ class NystromRidge(Regressor):
         A, c, mean = normal_equations(lambda rows: (self._bumps(rows) - origin) @ W, points, labels - y_mean)
         if self.fit_intercept:
             A -= len(points) * np.outer(mean, mean)
-        w = solve_singular(A + self.lam * np.eye(len(A)), c)
+        w = _solve_singular(A + self.lam * np.eye(len(A)), c)
         self.dual_coef_ = W @ w
         self.intercept_ = y_mean - origin @ self.dual_coef_ - mean @ w if self.fit_intercept else 0.0
         return self
@@ -120,3 +113,11 @@ def normal_equations(
         c += Phi.T @ y[rows]
         total += Phi.sum(axis=0)
     return A, c, total / len(X)
+
+
+def _solve_singular(A: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """``np.linalg.lstsq(A, c)[0]``, for a symmetric A whose diagonal spans many decades."""
+    scale = np.sqrt(np.where(A.diagonal() > 0, A.diagonal(), 1))
+    with alone_if_small(A):
+        w = lstsq(A / np.outer(scale, scale), (c.T / scale).T, cond=1e-13, lapack_driver="gelsy")[0]
+    return (w.T / scale).T

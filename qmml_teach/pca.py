@@ -1,20 +1,49 @@
 """Principal component analysis: the directions of greatest variance, among the features or a kernel's."""
 
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse.linalg import ArpackError, eigsh
 
 from . import kernels
 from ._support.checks import require_count
 from ._support.columns import centred, fix_signs
-from ._support.eigen import covariance_eigenpairs, leading_eigenpairs
-from ._support.estimator import Embedding, new_rows, training_rows, transformed_rows
+from ._support.estimator import Embedding, new_rows, training_rows, transformed_rows, with_settings
 from ._support.linalg import noise_floor
 from ._support.runtime import in_blocks, require_memory
 
 
+def leading_eigenpairs(A: np.ndarray, m: int) -> tuple[np.ndarray, np.ndarray]:
+    """The m largest eigenvalues of a symmetric matrix, the largest first, and their eigenvectors as columns.
+
+    >>> leading_eigenpairs(np.diag([1.0, 9.0, 4.0]), m=2)[0]
+    array([9., 4.])
+    """
+    if len(A) > 200 + 20 * m and (few := _by_iteration(A, m)):
+        e, V = few
+    else:
+        e, V = np.linalg.eigh(A)
+    return e[::-1][:m], V[:, ::-1][:, :m]
+
+
+def covariance_eigenpairs(X: np.ndarray, m: int) -> tuple[np.ndarray, np.ndarray]:
+    """The m largest eigenvalues of ``C = X'X / (n - 1)`` for a centred X, and their eigenvectors as rows.
+
+    >>> covariance_eigenpairs(np.array([[-3.0, 0], [0, 0], [3, 0]]), m=1)
+    (array([9.]), array([[1., 0.]]))
+    """
+    n, d = X.shape
+    e, V = leading_eigenpairs(X.T @ X if n >= d else X @ X.T, m)  # the smaller of two with equal eigenvalues
+    if e[-1] > 1e-3 * e[0]:
+        return e / (n - 1), V.T if n >= d else V.T @ X / np.sqrt(e)[:, None]
+    _, s, Vt = np.linalg.svd(X, full_matrices=False)  # the product has lost digits of the small eigenvalues
+    return s[:m] ** 2 / (n - 1), Vt[:m]
+
+
+@with_settings
 class PCA(Embedding):
     """Project onto the leading eigenvectors of the covariance matrix, ``C v_k = e_k v_k``.
 
@@ -37,9 +66,8 @@ class PCA(Embedding):
     (array([[0.6, 0.8]]), array([25.]))
     """
 
-    def __init__(self, n_components: float | None = None, standardize: bool = True) -> None:
-        self.n_components = n_components
-        self.standardize = standardize
+    n_components: float | None = None
+    standardize: bool = True
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the components of X, of shape (n, d)."""
@@ -80,6 +108,7 @@ class PCA(Embedding):
         )
 
 
+@with_settings
 class KernelPCA(Embedding):
     """PCA in a kernel's feature space. With ``K~ u_k = g_k u_k``, a score is ``k~(x) . u_k / sqrt(g_k)``.
 
@@ -91,19 +120,11 @@ class KernelPCA(Embedding):
     array([[-10.]])
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        kernel: str = "gaussian",
-        sigma: float | None = None,
-        degree: int = 2,
-        coef0: float = 1.0,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.sigma = sigma
-        self.degree = degree
-        self.coef0 = coef0
+    n_components: int = 2
+    kernel: str = "gaussian"
+    sigma: float | None = None
+    degree: int = 2
+    coef0: float = 1.0
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the components of X, of shape (n, d). This takes n^2 memory."""
@@ -139,3 +160,19 @@ class KernelPCA(Embedding):
 
     def _matrix(self, X: np.ndarray) -> np.ndarray:
         return kernels.kernel_matrix(self.kernel, X, self.X_fit_, self.sigma_, self.degree, self.coef0)
+
+
+def _by_iteration(A: np.ndarray, m: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """SciPy's search for a few eigenvalues of a large matrix, or None if it fails.
+
+    It can miss one of two equal eigenvalues, so a second search looks at what the first has left.
+    """
+    scale = np.abs(A.diagonal()).max() or 1.0  # the tolerance is absolute for tiny eigenvalues
+    first, second = np.random.default_rng(0).normal(size=(2, len(A)))
+    with suppress(ArpackError):
+        e, V = eigsh(rest := A / scale, m, which="LA", v0=first, tol=1e-14, maxiter=50)
+        rest -= (V * e) @ V.T
+        (following,), _ = eigsh(rest, 1, which="LA", v0=second, tol=0.05, ncv=8, maxiter=50)
+        if following <= e[0] + 1e-12 * e[-1]:
+            return scale * e, V
+    return None

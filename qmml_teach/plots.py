@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from ._support import drawing, players
-from ._support.structures import as_structures
+from ._support.atoms.structures import as_structures
+from ._support.display import drawing, players
 from .validation.metrics import mae, paired
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart: "C0" to "C6".

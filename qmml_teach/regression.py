@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from ._support.checks import require_positive
 from ._support.columns import centred
-from ._support.estimator import Regressor, new_rows, training_data
-from ._support.linalg import boosts, solve_normal_equations
+from ._support.estimator import Regressor, new_rows, training_data, with_settings
 
 
 def ridge_weights(X: np.ndarray, y: np.ndarray, lam: float) -> np.ndarray:
@@ -30,6 +29,7 @@ def ridge_weights(X: np.ndarray, y: np.ndarray, lam: float) -> np.ndarray:
     return (Vt[keep].T * shrink) @ (U[:, keep].T @ y)
 
 
+@with_settings
 class LinearRegression(Regressor):
     """Least squares: minimises ``sum_i (y_i - w.x_i - b)^2``.
 
@@ -40,8 +40,7 @@ class LinearRegression(Regressor):
     array([21.])
     """
 
-    def __init__(self, fit_intercept: bool = True) -> None:
-        self.fit_intercept = fit_intercept
+    fit_intercept: bool = True
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X of shape (n, d) and y of shape (n,) or (n, targets)."""
@@ -60,7 +59,7 @@ class LinearRegression(Regressor):
         return new_rows(self, X) @ self.coef_.T + self.intercept_
 
     def _weights(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        boost = boosts(X)  # or a column in joules beside one in kelvin would pass for rounding noise
+        boost = _boosts(X)  # or a column in joules beside one in kelvin would pass for rounding noise
         return (ridge_weights(X * boost, y, 0).T * boost).T
 
 
@@ -80,3 +79,38 @@ class RidgeRegression(LinearRegression):
     def _weights(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         require_positive("lam", self.lam, or_zero=True)
         return ridge_weights(X, y, self.lam) if self.lam else super()._weights(X, y)
+
+
+def solve_normal_equations(X: np.ndarray, y: np.ndarray, lam: float) -> np.ndarray | None:
+    """``np.linalg.solve(X.T @ X + lam I, X.T @ y)``, or None if X is too near collinear for that.
+
+    Forming X'X squares the condition number. Solving once more, for the residual, wins those digits back.
+
+    >>> solve_normal_equations(np.array([[1.0], [2.0]]), np.array([2.0, 4.0]), lam=5.0).round(6)
+    array([1.])
+    """
+    tall = len(X) >= X.shape[1]
+    A = X.T @ X if tall else X @ X.T
+    A[np.diag_indices_from(A)] += lam
+    scale = np.sqrt(A.diagonal())
+    if not 0 < scale.min() <= scale.max() < np.inf:
+        return None
+    A /= np.outer(scale, scale)
+    try:
+        G = np.linalg.inv(A)
+    except np.linalg.LinAlgError:
+        return None
+    condition = np.linalg.norm(A, 1) * np.linalg.norm(G, 1)
+    if not condition < 1e11:
+        return None
+    G /= np.outer(scale, scale)
+    v = G @ (X.T @ y if tall else y)
+    for _ in range(1 if condition < 1e7 else 3):
+        v += G @ ((X.T @ (y - X @ v) if tall else y - X @ (X.T @ v)) - lam * v)
+    return v if tall else X.T @ v
+
+
+def _boosts(X: np.ndarray) -> np.ndarray:
+    """A factor for each column: 1, but for one so small beside the others that it would pass for rounding."""
+    size = np.maximum(X.max(axis=0), -X.min(axis=0))
+    return np.maximum(1, 1e-4 * size.max() / np.where(size > 0, size, np.inf))

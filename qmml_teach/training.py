@@ -7,7 +7,6 @@ import numpy as np
 
 from ._support.checks import require_count, require_positive
 from ._support.estimator import warn_unfinished
-from ._support.groups import hold_out
 from ._support.runtime import blocks, progress
 
 
@@ -124,7 +123,7 @@ class Trainer:
     >>> def gradient(theta, rows):
     ...     return residuals(theta, rows), 2 * residuals(theta, rows).sum(keepdims=True)
     >>> trainer = Trainer(0, 0.1, 300, 3, 0, None, np.random.default_rng(0))
-    >>> trainer.run(np.zeros(1), np.zeros(1), len(y), residuals, gradient)[0].round(2)
+    >>> trainer.run(np.zeros(1), np.zeros(1), (np.arange(3), []), residuals, gradient)[0].round(2)
     array([3.])
     """
 
@@ -151,20 +150,16 @@ class Trainer:
         self,
         theta: np.ndarray,
         is_weight: np.ndarray,
-        n: int,
+        split: tuple[np.ndarray, np.ndarray],
         residuals: Callable[[np.ndarray, np.ndarray], np.ndarray],
         gradient: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
-        groups: np.ndarray | None = None,
     ) -> tuple[np.ndarray, History]:
-        """The trained parameters, from the starting values `theta` and n rows of data.
+        """The trained parameters, from the starting values `theta`, and the rows to train on and to hold out.
 
         ``residuals(theta, rows)`` is ``f - y`` on those rows. ``gradient(theta, rows)`` gives the same, and
         the gradient of the sum of their squares. `is_weight` is 1 for each parameter that is penalised.
-        Rows with the same number in `groups` are held out together.
         """
-        held_out, train = hold_out(
-            np.arange(n) if groups is None else groups, self.validation_fraction, self.rng
-        )
+        train, held_out = split
         adam, history, best = Adam(), History(), theta
         decay = 2 * self.lam * is_weight / len(train)
         for epoch in progress(range(self.epochs), "epochs"):

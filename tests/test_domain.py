@@ -5,12 +5,14 @@ import pytest
 from ase.build import bulk
 from ase.calculators.emt import EMT
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, VotingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from qmml_teach import KernelRidgeCV, RidgeRegression, predict_with_checks
+from qmml_teach import GaussianProcess, KernelRidgeCV, RidgeRegression, predict_with_checks
 from qmml_teach.datasets import read_structures, read_table
 from qmml_teach.representations import CompositionFeatures, ManyBodyHistogram
 
@@ -96,3 +98,63 @@ def test_a_new_category_is_unseen():
     )
     new = pd.DataFrame({"formula": ["SiGe"] * 2, "form": ["film", "wire"]})
     assert predict_with_checks({"model": model, "inputs": known}, new)["unseen"].tolist() == ["", "form=wire"]
+
+
+@pytest.mark.parametrize("as_table", [True, False])
+def test_a_column_in_pascals_does_not_hide_a_fraction(as_table):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(0, 0.1, 200), rng.uniform(1e5, 1e9, 200), np.full(200, 300.0)])
+    new = np.array([[0.05, 5e8, 300], [0.95, 5e8, 300], [0.05, 5e9, 300], [0.05, 5e8, 310]])
+    X, new = (pd.DataFrame(rows, columns=["x", "p", "T"]) if as_table else rows for rows in (X, new))
+    for model in (
+        RidgeRegression(),
+        GaussianProcess(per_column=True),
+        HistGradientBoostingRegressor(max_iter=3),
+    ):
+        saved = {"model": model.fit(X, rng.normal(size=200)), "inputs": X}
+        assert predict_with_checks(saved, new)["far"].tolist() == [False, True, True, True]
+
+
+def test_a_classifier_gives_its_probabilities():
+    classes = np.where(GAPS > 0.5, "wide", "narrow")
+    model = make_pipeline(CompositionFeatures("fractions"), LogisticRegression(C=100)).fit(ALLOYS, classes)
+    table = predict_with_checks({"model": model, "inputs": ALLOYS}, ["Si3Ge", "Qq", "SiGe3"])
+    assert table["predicted"][[0, 2]].tolist() == ["wide", "narrow"]
+    found = table[["probability narrow", "probability wide"]].to_numpy()
+    assert (
+        found[[0, 2]] == pytest.approx(model.predict_proba(["Si3Ge", "SiGe3"])) and np.isnan(found[1]).all()
+    )
+
+
+@pytest.mark.parametrize("bad", [None, np.nan, 7, "", "Qq2", ["Si"]], ids=repr)
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_bad_formula_costs_no_good_one(bad, place):
+    new = ["SiGe", "Si3Ge"]
+    new.insert(place, bad)
+    table = predict_with_checks({"model": alloy_model(), "inputs": ALLOYS}, new)
+    assert table["predicted"].drop(place).tolist() == pytest.approx([0.5, 0.75], abs=1e-5)
+    assert table["refused"].astype(bool).tolist() == table["far"].tolist() == [k == place for k in range(3)]
+
+
+def test_a_bad_cell_of_a_table_costs_no_good_row():
+    known = pd.DataFrame({"x": np.linspace(0, 1, 20), "T": np.linspace(1, 2, 20) ** 2})
+    new = pd.DataFrame({"x": [0.5, "n/a", np.nan, np.inf, 0.2], "T": [2.25, 2, 2, 2, 1.44]})
+    table = predict_with_checks({"model": RidgeRegression(1e-9).fit(known, known["x"]), "inputs": known}, new)
+    assert table["predicted"][[0, 4]].tolist() == pytest.approx([0.5, 0.2], abs=1e-5)
+    assert table["far"].tolist() == [False, True, True, True, False] and not any(table["unseen"][[0, 4]])
+
+
+def test_a_model_that_takes_gaps():
+    known = pd.DataFrame({"x": np.linspace(0, 1, 40), "T": [1, 2, np.nan, 3] * 10})
+    saved = {"model": HistGradientBoostingRegressor(max_iter=3).fit(known, known["x"]), "inputs": known}
+    new = pd.DataFrame({"x": [0.5, np.nan], "T": [np.nan, 2]})
+    assert predict_with_checks(saved, new)["far"].tolist() == [False, True]
+
+
+def test_an_ensemble_of_pipelines_and_a_search_on_three_rows():
+    members = [(f"m{lam}", make_pipeline(CompositionFeatures("fractions"), Ridge(lam))) for lam in (1, 2)]
+    saved = {"model": VotingRegressor(members).fit(ALLOYS, GAPS), "inputs": ALLOYS}
+    assert predict_with_checks(saved, ["SiGe", "Si", "SiC"])["far"].tolist() == [False, True, True]
+    search = GridSearchCV(members[0][1], {"ridge__alpha": [1]}, cv=3, scoring="neg_mean_absolute_error")
+    saved = {"model": search.fit(ALLOYS[:3], GAPS[:3]), "inputs": ALLOYS[:3]}
+    assert predict_with_checks(saved, ["Si9Ge31", "Si"])["far"].tolist() == [False, True]

@@ -12,9 +12,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from qmml_teach import ForceField
-from qmml_teach._support.permutations import MOST_FOUND, pair_orders, permutation_group, summed_kernel
 from qmml_teach.datasets import load_aspirin
 from qmml_teach.forcefield import gradient_kernel, inverse_distances
+from qmml_teach.forcefield._permutations import MOST_FOUND, pair_orders, permutation_group, summed_kernel
 
 
 def build(name):
@@ -145,16 +145,16 @@ def test_a_refit_leaves_an_existing_calculator_alone():
 def test_bad_input_is_refused(ammonia):
     frames, forces, energies = rattled("NH3", 3)
     broken = forces.copy()
-    broken[1, 0, 0] = np.nan
+    broken[1, 0, 0] = np.inf
     overlapping = Atoms("NH3", [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 1, 0)])
     for message, arguments in {
         "3 structures but forces for 2": (frames, forces[:2]),
-        "3 structures but energies for 2": (frames, forces, energies[:2]),
+        r"3 structures, and y has shape \(2,\)": (frames, forces, energies[:2]),
         r"forces\[0\] has shape \(\)": (frames, energies, forces),
-        r"forces\[1\] holds NaN": (frames, broken),
-        r"forces must be numbers in the shape \(3, 4, 3\)": (frames, None),
-        r"forces must be numbers in the shape \(1, 4, 3\)": (frames[:1], [[[0, 0, 0], [0, 0]]]),
-        r"energies must be numbers in the shape \(3,\)": (frames, forces, 1.0),
+        r"forces\[1\] holds infinity": (frames, broken),
+        "No force is known": (frames, None, energies),
+        "forces must be an array of shape": (frames[:1], [[[0, 0, 0], [0, 0]]]),
+        "energies, y, must be one number": (frames, forces, 1.0),
         "Structure 2 .* one order": ([*frames[:2], frames[2][::-1]], forces),
         "Structure 2 .* atoms 2 and 3": ([*frames[:2], overlapping], forces),
         "periodic": ([Atoms("H2", [(0, 0, 0), (0, 0, 1)], cell=[3] * 3, pbc=True)], forces),
@@ -166,7 +166,7 @@ def test_bad_input_is_refused(ammonia):
         with pytest.raises(ValueError, match=f"{name} must be a positive"):
             ForceField(**{name: 0}).fit(frames, forces)
     with pytest.raises(ValueError, match="one molecule"):
-        ammonia.predict([molecule("PH3")])
+        ammonia.predict([molecule("NH2")])
     with pytest.raises(ValueError, match="unit must be one of eV"):
         ammonia.calculator("Ry")
     with pytest.raises(NotFittedError):

@@ -29,7 +29,6 @@ def test_estimator_checks(kind):
 @both
 @pytest.mark.parametrize("d", [1, 3])
 def test_matches_scikit_learn_from_the_same_start(kind, d, monkeypatch):
-    monkeypatch.setattr("qmml_teach._support.gaussians.BLOCK", 400)
     points = X[:, :d]
     weights, means, identity = init = start(points, kind)
     given = {"weights_init": weights, "means_init": means, "precisions_init": identity, "reg_covar": 0}

@@ -131,7 +131,7 @@ def test_covariance_matches_scikit_learn(bias):
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
-def test_scales_follow_each_columns_unit_and_a_constant_column_is_ignored(kernel):
+def test_scales_follow_each_columns_unit_and_nothing_is_known_along_a_constant_column(kernel):
     X, y = draw(40)
     plain = GaussianProcess(kernel, per_column=True).fit(X, y)
 
@@ -140,8 +140,12 @@ def test_scales_follow_each_columns_unit_and_a_constant_column_is_ignored(kernel
 
     other = GaussianProcess(kernel, per_column=True).fit(converted(X, 0.1), 1e-9 * y)
     np.testing.assert_allclose(other.sigma_, [*plain.sigma_ * [1e-12, 1e6], np.inf], rtol=1e-3)
-    found = other.predict(converted(X + 0.2, 7), return_std=True)
+    found = other.predict(converted(X + 0.2, 0.1), return_std=True)
     np.testing.assert_allclose(1e9 * np.array(found), plain.predict(X + 0.2, return_std=True), rtol=1e-3)
+    moved = converted(X + 0.2, 7)
+    mean, std = other.predict(moved, return_std=True)
+    np.testing.assert_allclose([mean, std**2], [found[0], found[1] ** 2 + other.amplitude_**2])
+    np.testing.assert_allclose(other.covariance(moved, moved).diagonal(), std**2 - other.noise_**2)
 
 
 def test_columns_of_noise_get_long_scales_and_cost_little():

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 
 import qmml_teach
 from qmml_teach import validation
-from qmml_teach._support import labelled
+from qmml_teach._support.atoms import labels
 
 torch = pytest.importorskip("torch")
 GraphNetwork = qmml_teach.GraphNetwork
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The network was still improving"
 
 # What holds for any potential is tested by the same code, on this file's model.
 SHARED = runpy.run_path(str(Path(__file__).with_name("test_potential.py")))
-shaken, alloy, data, new = (SHARED[name] for name in ("shaken", "alloy", "data", "new"))
+shaken, alloy, boxed, data, new = (SHARED[name] for name in ("shaken", "alloy", "boxed", "data", "new"))
 test_forces_and_stress_are_exact_derivatives = SHARED["test_forces_and_stress_are_exact_derivatives"]
 test_symmetries_and_supercells = SHARED["test_symmetries_and_supercells"]
 test_atoms_that_are_thrown_at_each_other_bounce = SHARED["test_atoms_that_are_thrown_at_each_other_bounce"]
@@ -58,8 +58,11 @@ def test_a_molecule_may_be_turned_mirrored_moved_renumbered_and_doubled(rank):
 
 
 def test_nothing_jumps_when_a_neighbour_crosses_the_cutoff(model):
-    trimers = [Atoms("CuAuCu", [(0, 0, 0), (-1, 2.4, 0), (4.2 + d, 0, 0)]) for d in (-0.3, -1e-6, 1e-6)]
-    E, F = model.predict(trimers), model.predict_forces(trimers)
+    trimers = [
+        boxed(Atoms("CuAuCu", [(0, 0, 0), (-1, 2.4, 0), (4.2 + d, 0, 0)])) for d in (-0.3, -1e-6, 1e-6)
+    ]
+    results = model._evaluate(trimers, slopes=True)  # predict would refuse the composition
+    E, F = [r.energies.sum() for r in results], [r.forces for r in results]
     assert abs(E[0] - E[2]) > 1e-5 and abs(E[1] - E[2]) < 1e-10
     assert np.abs(F[0][2]).max() > 1e-4 and not F[2][2].any()
     assert_allclose(F[1], F[2], atol=1e-5)
@@ -67,10 +70,11 @@ def test_nothing_jumps_when_a_neighbour_crosses_the_cutoff(model):
 
 def test_the_loss_is_of_what_is_predicted(model, data):
     """In a batch of unlike structures, only some of which have forces."""
-    frames = [data[0][0], bulk("Cu"), Atoms("Au"), data[0][1] * (2, 1, 1)]
-    y, forces = model.predict(frames), model.predict_forces(frames)
+    frames = [data[0][0], bulk("Cu"), boxed(Atoms("Au")), data[0][1] * (2, 1, 1)]
+    results = model._evaluate(frames, slopes=True)
+    y, forces = [r.energies.sum() for r in results], [r.forces for r in results]
     batch = [
-        labelled.Example(atoms, E - model.constants_[atoms.numbers].sum() + len(atoms) ** 0.5, F + [0, 3, 4])
+        labels.Example(atoms, E - model.constants_[atoms.numbers].sum() + len(atoms) ** 0.5, F + [0, 3, 4])
         for atoms, E, F in zip(frames, y, forces)
     ]
     batch[0].forces = None
@@ -109,16 +113,31 @@ def test_it_says_when_it_was_still_improving(data):
 
 
 @pytest.mark.filterwarnings("error")
-def test_on_noise_it_stops_early_and_keeps_the_best_weights():
+def test_on_noise_it_stops_early_and_goes_on_from_the_best_weights(monkeypatch):
+    monkeypatch.setattr("qmml_teach.graph.VALIDATED", 1)  # so that no step follows
     frames, _, _ = shaken(molecule("CH3OH"), 20, size=0.1)
     rng = np.random.default_rng(0)
     noise = rng.normal(size=20), rng.normal(size=(20, 6, 3))
     model = small(steps=600, layers=1, channels=16, learning_rate=0.03).fit(frames, *noise)
     history = model.history_
     assert len(history.validation) == history.best_epoch + 6 < 12
-    held_out = [example for example in labelled.examples(frames, *noise, None)[0] if example.held_out]
-    kept = model.unit_ * model._loss(model.network_, held_out).item()
+    data = labels.training_set(frames, *noise)
+    data.hold_out(None)
+    kept = model.unit_ * model._loss(model.network_, [e for e in data.examples if e.held_out]).item()
     assert kept == pytest.approx(min(history.validation), rel=1e-4)
+
+
+def test_it_learns_from_the_structures_that_validated_it(data, monkeypatch):
+    learned, loss = set(), GraphNetwork._loss
+
+    def spy(self, network, batch):
+        value = loss(self, network, batch)
+        value.register_hook(lambda _: learned.update((id(e.atoms), e.held_out) for e in batch))
+        return value
+
+    monkeypatch.setattr(GraphNetwork, "_loss", spy)
+    small(steps=40).fit(*data)
+    assert len(learned) == 30 and sum(held_out for _, held_out in learned) == 3
 
 
 @pytest.mark.parametrize(

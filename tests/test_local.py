@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
-from qmml_teach import LocalKernelRidge
-from qmml_teach._support import points
+from qmml_teach import LocalKernelRidge, local
 from qmml_teach.datasets import load_qm7
 from qmml_teach.representations import AtomicEnvironments
 from qmml_teach.validation import mae
@@ -30,7 +29,7 @@ def model(qm7):
 
 @pytest.mark.parametrize("block", [23, 1024])
 def test_equals_the_double_sum_written_out(qm7, monkeypatch, block):
-    monkeypatch.setattr(points, "BLOCK", block)  # 23 cuts through the middle of molecules
+    monkeypatch.setattr(local, "BLOCK", block)  # 23 cuts through the middle of molecules
     structures, y = qm7[0][:20], qm7[1][:16]
     G = AtomicEnvironments().fit_transform(structures)
 
@@ -103,7 +102,7 @@ def test_works_in_a_grid_search(qm7):
     [
         ({}, [1, 2, 3], r"2 structures, and y has shape \(3,\)"),
         ({}, [[1, 2], [3, 4]], "one number per structure"),
-        ({}, [1, np.nan], "y contains NaN"),
+        ({}, [1, np.nan], "Structure 1 .* no label but NaN"),
         ({"sigma": 0}, [1, 2], "sigma must be a positive number"),
         ({"lam": -1}, [1, 2], "lam must be zero or a positive number"),
         ({"lam": 0}, [1, 2], "singular"),

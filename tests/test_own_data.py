@@ -119,12 +119,17 @@ def test_a_pipeline_can_return_a_table(transformer, data):
 @atomic_sums
 def test_sums_over_atoms_take_and_refuse_the_same_input(model):
     expected = clone(model).fit(MOLECULES, ENERGIES).predict(MOLECULES)
-    for totals in ENERGIES[:, None], pd.DataFrame(ENERGIES, index=[3, 1, 2, 0]), ENERGIES.astype(int):
+    for totals in (
+        ENERGIES[:, None],
+        pd.DataFrame(ENERGIES, index=[3, 1, 2, 0]),
+        ENERGIES.astype(int),
+        iter(ENERGIES),
+    ):
         assert_allclose(clone(model).fit(iter(MOLECULES), totals).predict(MOLECULES), expected)
-    for totals in ENERGIES[:3], np.ones((4, 2)), None, iter(ENERGIES):
+    for totals in ENERGIES[:3], np.ones((4, 2)), None:
         with pytest.raises(ValueError, match="one number per structure"):
             clone(model).fit(MOLECULES, totals)
-    with pytest.raises(ValueError, match="y contains NaN"):
+    with pytest.raises(ValueError, match="Structure 1 .* no label but NaN"):
         clone(model).fit(MOLECULES, [1, None, 3, 4])
     with pytest.raises(ValueError, match="must be an AtomicEnvironments"):
         clone(model).set_params(environments=r.BagOfBonds()).fit(MOLECULES, ENERGIES)

@@ -21,11 +21,13 @@ def test_every_public_name_exists(package):
 
 def public_definitions():
     """Each function and class without a leading underscore. Of the readers' parts, only those exported."""
-    for path in sorted(PACKAGE.rglob("[!_]*.py")):
+    for path in sorted(PACKAGE.rglob("*.py")):
+        if path.name.startswith("_") and path.name != "__init__.py":
+            continue
         folder = path.relative_to(PACKAGE).parts[0]
         for node in ast.parse(path.read_bytes()).body if folder not in ("course", "_support") else []:
             if is_public(node) and (folder != "datasets" or node.name in datasets.__all__):
-                yield f"{path.stem}.{node.name}", node
+                yield f"{path.parent.name if path.stem == '__init__' else path.stem}.{node.name}", node
 
 
 def is_public(node):
@@ -37,7 +39,7 @@ def test_every_public_name_has_a_doctest():
     for name, node in public_definitions():
         examples = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
         checked[name] = any(example.want and doctest.SKIP not in example.options for example in examples)
-    assert {"krr.KernelRidge", "metrics.mae", "qm7.load_qm7"} <= set(checked)
+    assert {"krr.KernelRidge", "potential.Potential", "metrics.mae", "qm7.load_qm7"} <= set(checked)
     assert [name for name in checked if not checked[name]] == []
 
 
@@ -90,9 +92,10 @@ def test_only_the_runtime_touches_threads_memory_and_bars():
 
 
 def test_the_machinery_imports_nothing_above_it():
-    for path in (PACKAGE / "_support").glob("*.py"):
+    for path in (PACKAGE / "_support").rglob("*.py"):
+        depth = len(path.relative_to(PACKAGE).parts)
         nodes = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.ImportFrom)]
-        assert all(n.level < 2 for n in nodes) and "qmml_teach" not in imported(path), path.name
+        assert all(n.level < depth for n in nodes) and "qmml_teach" not in imported(path), path.name
 
 
 def test_the_data_are_small_and_hold_no_pickle():

@@ -14,8 +14,8 @@ from scipy.spatial.transform import Rotation
 from sklearn.model_selection import GridSearchCV
 
 from qmml_teach import Potential, validation
-from qmml_teach._support import shells
-from qmml_teach._support.labelled import Example
+from qmml_teach._support.atoms import neighbours
+from qmml_teach._support.atoms.labels import Example
 from qmml_teach.representations import PowerSpectrum
 
 far = pytest.mark.filterwarnings("ignore:.*far from the training data")
@@ -31,6 +31,10 @@ def shaken(atoms, n, seed=0, size=0.08, calculator=EMT):
         frame.positions += rng.normal(0, size, (len(frame), 3))
     labels = [(calculator().get_potential_energy(frame), calculator().get_forces(frame)) for frame in frames]
     return frames, np.array([energy for energy, _ in labels]), [forces for _, forces in labels]
+
+
+def boxed(atoms):
+    return Atoms(atoms.numbers, atoms.positions, cell=[40] * 3, pbc=True)
 
 
 def alloy():
@@ -102,7 +106,7 @@ def test_symmetries_and_supercells(model, new):
     assert model.predict([moved]) == pytest.approx(energy, abs=1e-7)
     assert_allclose(model.predict_forces([moved])[0], forces[order] @ turn, atol=1e-7)
     large = new * (3, 3, 2)
-    assert len(large) > shells.BLOCK and model.predict([large]) == pytest.approx(18 * energy, abs=1e-6)
+    assert len(large) > neighbours.BLOCK and model.predict([large]) == pytest.approx(18 * energy, abs=1e-6)
     assert_allclose(model.predict_forces([large])[0], np.tile(forces, (18, 1)), atol=1e-7)
     assert_allclose(model.predict_stress([large])[0], stress, atol=1e-8)
 
@@ -138,9 +142,7 @@ def test_far_atoms_are_reported(model, data, new):
     large = new * (3, 3, 2)
     large.set_distance(0, 1, 1.7)
     assert set(np.argsort(model.novelty([large])[0])[-2:]) == {0, 1}
-    lost = new.copy()
-    lost.pbc = False
-    for odd in large, lost:
+    for odd in large, boxed(new):
         with pytest.warns(UserWarning, match="Structure 1 .* far from the training data"):
             model.predict([new, odd])
 
@@ -167,7 +169,7 @@ def test_atoms_that_are_thrown_at_each_other_bounce(model, new):
         (lambda y, F: (y[1:], F), "30 structures"),
         (lambda y, F: (y, F[1:]), "30 structures"),
         (lambda y, F: (y, [F[0][1:], *F[1:]]), r"forces\[0\]"),
-        (lambda y, F: (y, [*F[1:], F[0] * np.nan]), "NaN"),
+        (lambda y, F: (y, [*F[1:], F[0] * np.inf]), "infinity"),
     ],
 )
 def test_labels_that_cannot_be_right_are_refused(data, change, message):
@@ -180,7 +182,7 @@ def test_what_cannot_be_predicted_is_refused(model, new):
     with pytest.raises(ValueError, match="Ag"):
         model.predict([bulk("Ag")])
     new.pbc = False
-    with pytest.raises(ValueError, match="no stress"):
+    with pytest.raises(ValueError, match="lost its cell"):
         model.predict_stress([new])
 
 
@@ -197,8 +199,9 @@ def test_the_least_data_are_reproduced(frames):
 def test_memory_does_not_grow_with_the_number_of_structures(monkeypatch):
     monkeypatch.setattr("qmml_teach.potential.POOL", 200)
     monkeypatch.setattr("qmml_teach.potential.TRIAL", 200)
-    monkeypatch.setattr("qmml_teach._support.labelled.MOST_HELD_OUT", 100)
-    monkeypatch.setattr("qmml_teach._support.labelled.BATCH", 300)
+    monkeypatch.setattr("qmml_teach.potential.PROBE", 200)
+    monkeypatch.setattr("qmml_teach._support.atoms.labels.MOST_HELD_OUT", 100)
+    monkeypatch.setattr("qmml_teach.potential._fitting.BATCH", 300)
     frames, y, forces = shaken(bulk("Cu", cubic=True) * 2, 100)
     peaks = []
     for n in 40, 100:

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 
 import qmml_teach as q
 from qmml_teach import anomaly, kernels
+from qmml_teach._support.atoms.labels import same_structures
 from qmml_teach._support.groups import copies, hold_out, together
-from qmml_teach._support.structures import same_geometry
 from qmml_teach.datasets import load_qm7
 from qmml_teach.krr import loo_residuals
 from qmml_teach.representations import CompositionFeatures
@@ -51,7 +51,7 @@ def test_structures_are_copies_however_they_are_turned_or_listed():
     turned = ethane[::-1]
     turned.rotate(40, (1, 2, 3))
     turned.positions = turned.positions.round(4)
-    assert same_geometry([ethane, molecule("CH4"), twisted, turned]).tolist() == [0, 1, 2, 0]
+    assert same_structures([ethane, molecule("CH4"), twisted, turned]).tolist() == [0, 1, 2, 0]
 
 
 @pytest.mark.parametrize("bias", [True, False])

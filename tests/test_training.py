@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
+from qmml_teach._support.groups import hold_out
 from qmml_teach.training import Adam, History, RotatedAdam, Trainer
 
 
@@ -26,7 +27,8 @@ def run(fraction, patience):
         return np.full(len(rows), theta[0] - 10), 2 * len(rows) * (theta - 10)
 
     trainer = Trainer(0, 0.1, 300, 7, fraction, patience, np.random.default_rng(0))
-    return *trainer.run(np.zeros(1), np.zeros(1), 20, residuals, gradient), trained, validated
+    split = hold_out(np.arange(20), fraction, trainer.rng)[::-1]
+    return *trainer.run(np.zeros(1), np.zeros(1), split, residuals, gradient), trained, validated
 
 
 def test_early_stopping_keeps_the_best_epoch():

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 
 import qmml_teach as q
 from qmml_teach import representations as r
-from qmml_teach._support.cells import labels_are_per_atom
-from qmml_teach._support.lengths import require_angstrom
+from qmml_teach._support.atoms.labels import labels_are_per_atom
+from qmml_teach._support.atoms.seen import greatest_stretch
 from qmml_teach.datasets import load_crystals, load_qm7
 
 
@@ -71,9 +71,9 @@ def test_a_crystal_in_bohr_is_refused(model):
 def test_real_structures_pass_one_by_one_and_fail_in_bohr():
     structures, refused = load_crystals().structures[::10] + load_qm7().structures[::50], 0
     for atoms in structures:
-        assert require_angstrom([atoms]) < 1.5
+        assert greatest_stretch([atoms]) < 1.5
         try:
-            require_angstrom([scaled(atoms, 1 / Bohr)])
+            greatest_stretch([scaled(atoms, 1 / Bohr)])
         except ValueError:
             refused += 1
     assert refused > 0.98 * len(structures)
@@ -84,7 +84,7 @@ def test_what_is_really_stretched_is_allowed():
     boxed = Atoms(dimer.numbers, dimer.positions, cell=[12] * 3, pbc=True)
     chain = Atoms("H6", [(1.4 * k, 0, 0) for k in range(6)])
     assert (
-        require_angstrom(
+        greatest_stretch(
             [
                 Atoms("K", cell=[10] * 3, pbc=True),
                 dimer,

@@ -1,5 +1,7 @@
-"""Any model of energies and forces, as an ASE calculator."""
+"""Any model on atoms, as an ASE calculator. Saved calculators name this module, so it stays here."""
 
+import reprlib
+import warnings
 from copy import copy
 from typing import Any
 
@@ -12,12 +14,10 @@ IN_EV = {"eV": 1.0, "kcal/mol": units.kcal / units.mol, "kJ/mol": units.kJ / uni
 
 
 class ModelCalculator(Calculator):
-    """`model` has ``_evaluate(structures)``, which gives each one's energy, in `unit`, and forces.
-
-    They come as a pair or, from a model that knows stress too, as a `Prediction`.
-    """
+    """The results of an `AtomModel` in eV. It warns once of each way in which a simulation is new to it."""
 
     implemented_properties = ["energy", "free_energy", "forces", "stress"]
+    warned: frozenset[str] = frozenset()
 
     def __init__(self, model: Any, unit: str) -> None:
         require_choice("unit", unit, list(IN_EV))
@@ -27,9 +27,18 @@ class ModelCalculator(Calculator):
 
     def calculate(self, atoms: Any = None, properties: Any = None, system_changes: Any = all_changes) -> None:
         super().calculate(atoms, properties, system_changes)
-        (found,) = self.model._evaluate([self.atoms])
-        energy, forces, stress = (
-            (*found, None) if isinstance(found, tuple) else (found.energy, found.forces, found.stress)
-        )
-        results = {"energy": energy, "free_energy": energy, "forces": forces, "stress": stress}
+        energies = bool({"energy", "free_energy"} & set(properties or ["energy"]))
+        (found,) = self.model._evaluate([self.atoms], slopes=self.model.learns_forces, energies=energies)
+        results = {"forces": found.forces, "stress": found.stress} if self.model.learns_forces else {}
+        if self.model.seen_.knows_energy([self.atoms])[0]:
+            results["energy"] = results["free_energy"] = found.energies.sum()
         self.results = {name: value * self.to_ev for name, value in results.items() if value is not None}
+        for cause, far in found.far.items():
+            if cause not in self.warned:
+                self.warned |= {cause}
+                which = "All atoms" if len(far) == len(self.atoms) else f"Atoms {reprlib.repr(far.tolist())}"
+                warnings.warn(
+                    f"{which} are far from the training data ({cause}), so the results are a guess. Train on "
+                    "structures like this one. This calculator will not say so again.",
+                    stacklevel=2,
+                )

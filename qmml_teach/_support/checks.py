@@ -40,16 +40,6 @@ def require_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, but it is {value!r}.")
 
 
-def as_grid(name: str, given: ArrayLike | None, default: np.ndarray, or_zero: bool = False) -> np.ndarray:
-    """The values to try for a hyperparameter: those given, if they are positive, or else the default."""
-    values = default if given is None else np.array(given, dtype=float).ravel()
-    if not values.size:
-        raise ValueError(f"{name} is empty. Give at least one value, or None for a default grid.")
-    for value in values:
-        require_positive(f"Each of {name}", float(value), or_zero=or_zero)
-    return values
-
-
 def require_same_columns(X: Any, other: Any, name: str) -> None:
     """Raise if two tables of equal width name their columns differently. Arrays have no names to compare."""
     for ours, theirs in zip(getattr(X, "columns", ()), getattr(other, "columns", ())):
@@ -87,34 +77,3 @@ def as_rows(X: ArrayLike, Z: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"X has {A.shape[1]} features and Z has {B.shape[1]}. They must have the same.")
     require_same_columns(X, Z, "Z")
     return A, B
-
-
-def require_distinct(X: np.ndarray, k: int) -> None:
-    """Raise unless X has at least k different rows, one for each cluster."""
-    seen = set()
-    for row in X:
-        seen.add(tuple(row))
-        if len(seen) == k:
-            return
-    m = len(seen)
-    raise ValueError(f"X has only {m} distinct points, too few for {k} clusters. Ask for {m} or fewer.")
-
-
-def as_centers(init: Any, k: int, X: np.ndarray) -> np.ndarray:
-    """A user's k starting centres for the rows of X."""
-    if np.shape(init) != (shape := (k, X.shape[1])) or not np.isfinite(np.array(init, dtype=float)).all():
-        raise ValueError(f"init must be None or centres of shape {shape}, but it is {init!r}.")
-    require_distinct(X, k)
-    return np.array(init, dtype=float)
-
-
-def as_mixture(init: Any, k: int, d: int, diagonal: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A user's starting weights, means and covariances, with the weights scaled to add up to 1."""
-    parts = [np.array(part, dtype=float) for part in init]
-    shapes = [(k,), (k, d), (k, d) if diagonal else (k, d, d)]
-    if [part.shape for part in parts] == shapes and all(np.isfinite(part).all() for part in parts):
-        weights, means, covariances = parts
-        variances = covariances if diagonal else np.linalg.eigvalsh(covariances)
-        if weights.min() > 0 and variances.min() > 0:
-            return weights / weights.sum(), means, covariances
-    raise ValueError(f"init must be positive weights, means and positive covariances, of shapes {shapes}.")

@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .runtime import blocks
-
 EPSILON = np.finfo(float).eps
 
 
@@ -24,36 +22,10 @@ def mean_and_std(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centred(X)[1:]
 
 
-def variances(X: np.ndarray) -> np.ndarray:
-    """``X.var(axis=0, ddof=1)``, with the mean of them all for a constant column, so that none is 0."""
-    squares = mean_and_std(X)[1] ** 2
-    return np.where(squares > 0, squares, squares.mean() or 1.0)
-
-
 def ranges(X: np.ndarray) -> np.ndarray:
     """``np.ptp(X, axis=0)``, exactly 0 for a column that is constant but for rounding."""
     widths = np.ptp(X, axis=0)
     return np.where(widths > 16 * EPSILON * np.abs(X[0]), widths, 0.0)
-
-
-def weighted_gaps(W: np.ndarray, Z: np.ndarray, power: int) -> np.ndarray:
-    """``sum_ij W_ij |z_i - z_j|^power`` for each column z of Z, and a symmetric W."""
-    if power != 2:
-        return np.array([np.vdot(W, np.abs(z[:, None] - z) ** power) for z in Z.T])
-    Z = Z - Z.mean(axis=0)
-    return 2 * (W.sum(axis=1) @ Z**2 - (Z * (W @ Z)).sum(axis=0))
-
-
-def occupied_widths(X: np.ndarray) -> np.ndarray:
-    """Each column's width: nearly four standard deviations for one hump, and about one for groups far apart.
-
-    It is the geometric mean of one over the density, which is taken from the spacing of the sorted values and
-    is not allowed below the standard deviation.
-    """
-    std, step = np.sqrt(variances(X)), int(np.sqrt(len(X)))
-    ordered = np.sort(X, axis=0)
-    spacings = (ordered[step:] - ordered[:-step]) * len(X) / step
-    return np.exp(np.log(np.maximum(spacings, std)).mean(axis=0)) if len(spacings) else std
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -82,21 +54,3 @@ def sample_of(X: np.ndarray, most: int = 500) -> np.ndarray:
     if (sample == sample[0]).all():  # the few rows that differ may have been stepped over
         return np.concatenate([X[:1], X[(X[0] != X).any(axis=-1)][: most - 1]])
     return sample
-
-
-def products(X: np.ndarray, terms: list[tuple[int, ...]]) -> np.ndarray:
-    """``np.column_stack([X[:, term].prod(axis=1) for term in terms])``, for terms in dictionary order."""
-    place = {term: k for k, term in enumerate(terms)}
-    runs: dict[
-        tuple[int, ...], list[tuple[int, ...]]
-    ] = {}  # the terms that differ in their last factor alone
-    for term in terms:
-        runs.setdefault(term[:-1], []).append(term)
-    result = np.empty((len(terms), len(X)))
-    for rows in blocks(len(X), 16_384):
-        columns = np.ascontiguousarray(X[rows].T)
-        for stem, run in runs.items():
-            factor = result[place[stem], rows] if stem else 1.0
-            target = result[place[run[0]] : place[run[-1]] + 1, rows]
-            np.multiply(factor, columns[run[0][-1] : run[-1][-1] + 1], out=target)
-    return result.T

@@ -4,8 +4,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from .checks import in_order
 
 T = TypeVar("T")
+
+
+@dataclass_transform()
+def with_settings(cls: type[T]) -> type[T]:
+    """Write the constructor that scikit-learn asks for: it takes the settings, and only stores them."""
+    return dataclass(eq=False, repr=False)(cls)
 
 
 class Model(BaseEstimator):

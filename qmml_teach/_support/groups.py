@@ -10,10 +10,9 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from .columns import sample_of
-from .points import Points
 from .runtime import cores
 
 ROUNDING = 1e-3  # of the median distance between rows: 0.333 is a copy of 0.3333
@@ -33,12 +32,12 @@ def copies(X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
     scaled = X - low
     scaled /= np.maximum(high - low, 1e-6 * (high - low).max())  # a column of noise stays small
     sample = sample_of(scaled, 150)
-    apart = Points(sample).squared_to(sample)
-    radius = ROUNDING * np.sqrt(np.median(apart[apart > 0]))
+    apart = pdist(sample)
+    radius = ROUNDING * np.median(apart[apart > 0])
     grouping = within(scaled, radius)
     if grouping.max() + 1 < len(X):
-        D = Points(scaled).squared_to(sample[:: 1 + len(sample) // 25])
-        spacing = np.sqrt(np.median(np.where(radius**2 < D, D, np.inf).min(axis=1)))
+        D = cdist(sample[:: 1 + len(sample) // 25], scaled)
+        spacing = np.median(np.where(radius < D, D, np.inf).min(axis=1))
         grouping = grouping if radius < spacing / 50 else within(scaled, spacing / 50)
     label = grouping[:0] if y is None else pd.factorize(y.reshape(len(y), -1).sum(axis=1))[0]
     if FEW < label.max(initial=0) + 1 < len(X):  # fewer labels than that are classes, equal by chance

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import LinAlgError, cho_solve, cholesky, eigh, lstsq, solve_triangular
+from scipy.linalg import LinAlgError, cho_solve, cholesky, eigh
 
 from .columns import EPSILON
 from .runtime import alone_if_small
@@ -35,13 +35,6 @@ class Inverse:
 
     def __matmul__(self, y: np.ndarray) -> np.ndarray:
         return cho_solve((self.L, True), y, check_finite=False)
-
-
-def quadratic_forms(L: np.ndarray, k: np.ndarray) -> np.ndarray:
-    """``k' inv(L L') k`` for each row of k."""
-    with alone_if_small(L):
-        v = solve_triangular(L, k.T, lower=True, check_finite=False)
-    return np.einsum("ij,ij->j", v, v)
 
 
 class Inverses:
@@ -94,43 +87,3 @@ def _eigh_without_ones(K: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     V = np.outer(-h, h[1:] @ U)
     V[1:] += U
     return e, V
-
-
-def solve_normal_equations(X: np.ndarray, y: np.ndarray, lam: float) -> np.ndarray | None:
-    """``np.linalg.solve(X.T @ X + lam I, X.T @ y)``, or None if X is too near collinear for that.
-
-    Forming X'X squares the condition number. Solving once more, for the residual, wins those digits back.
-    """
-    tall = len(X) >= X.shape[1]
-    A = X.T @ X if tall else X @ X.T
-    A[np.diag_indices_from(A)] += lam
-    scale = np.sqrt(A.diagonal())
-    if not 0 < scale.min() <= scale.max() < np.inf:
-        return None
-    A /= np.outer(scale, scale)
-    try:
-        G = np.linalg.inv(A)
-    except LinAlgError:
-        return None
-    condition = np.linalg.norm(A, 1) * np.linalg.norm(G, 1)
-    if not condition < 1e11:
-        return None
-    G /= np.outer(scale, scale)
-    v = G @ (X.T @ y if tall else y)
-    for _ in range(1 if condition < 1e7 else 3):
-        v += G @ ((X.T @ (y - X @ v) if tall else y - X @ (X.T @ v)) - lam * v)
-    return v if tall else X.T @ v
-
-
-def boosts(X: np.ndarray) -> np.ndarray:
-    """A factor for each column: 1, but for one so small beside the others that it would pass for rounding."""
-    size = np.maximum(X.max(axis=0), -X.min(axis=0))
-    return np.maximum(1, 1e-4 * size.max() / np.where(size > 0, size, np.inf))
-
-
-def solve_singular(A: np.ndarray, c: np.ndarray) -> np.ndarray:
-    """``np.linalg.lstsq(A, c)[0]``, for a symmetric A whose diagonal spans many decades."""
-    scale = np.sqrt(np.where(A.diagonal() > 0, A.diagonal(), 1))
-    with alone_if_small(A):
-        w = lstsq(A / np.outer(scale, scale), (c.T / scale).T, cond=1e-13, lapack_driver="gelsy")[0]
-    return (w.T / scale).T

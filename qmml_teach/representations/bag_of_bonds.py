@@ -6,18 +6,25 @@ from typing import Any, Self
 
 import numpy as np
 from ase import Atoms
-from ase.data import atomic_numbers
+from ase.data import atomic_numbers, chemical_symbols
 from sklearn.utils.validation import check_is_fitted
 
+from .._support.atoms.seen import Representation
+from .._support.atoms.structures import (
+    as_molecules,
+    describe,
+    element_counts,
+    elements_of,
+    for_each_size,
+)
 from .._support.checks import require_count
-from .._support.ordering import places_within
-from .._support.pairs import unordered
-from .._support.representation import Representation
+from .._support.estimator import with_settings
 from .._support.runtime import require_memory
-from .._support.structures import as_molecules, describe, element_counts, elements_of, for_each_size
+from ._pairs import unordered
 from .coulomb import coulomb_stack
 
 
+@with_settings
 class BagOfBonds(Representation):
     """Molecules to vectors, through bags that each hold one kind of entry of the Coulomb matrix.
 
@@ -43,18 +50,16 @@ class BagOfBonds(Representation):
 
     _as_structures = staticmethod(as_molecules)
 
-    def __init__(self, sizes: Mapping[str, int] | None = None) -> None:
-        self.sizes = sizes
+    sizes: Mapping[str, int] | None = None
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``sizes_``, and ``bags_``: the name and length of each bag."""
-        molecules = self._training_structures(structures)
+        molecules = self._training_structures(structures, None)
+        self.seen_.elements = None  # a bag with no room says more
         if self.sizes is None:
-            elements = elements_of(molecules)
-            self.sizes_ = dict(zip(elements, element_counts(molecules, elements).max(axis=0).tolist()))
-        elif (
-            isinstance(self.sizes, Mapping) and self.sizes and set(self.sizes) <= set(atomic_numbers) - {"X"}
-        ):
+            most = element_counts(molecules).max(axis=0)
+            self.sizes_ = {symbol: int(most[atomic_numbers[symbol]]) for symbol in self.elements_}
+        elif isinstance(self.sizes, Mapping) and self.sizes and set(self.sizes) <= set(chemical_symbols[1:]):
             self.sizes_ = {symbol: self.sizes[symbol] for symbol in elements_of(molecules, self.sizes)}
         else:
             raise ValueError(f"sizes must be a dict such as {{'H': 16, 'C': 7}}, but it is {self.sizes!r}.")
@@ -80,7 +85,7 @@ class BagOfBonds(Representation):
             i, j = np.tril_indices(M.shape[1])
             entries, A, B = M[:, i, j], element[:, i], element[:, j]
             bag = np.where(i == j, A, len(numbers) + unordered(A, B, len(numbers)))
-            X[rows[:, None], starts[bag] + places_within(bag, -entries)] = entries
+            X[rows[:, None], starts[bag] + _places_within(bag, -entries)] = entries
 
         for_each_size(fill, molecules)
         return X
@@ -91,15 +96,23 @@ class BagOfBonds(Representation):
         return np.array([f"{bag} {k}" for bag, size in self.bags_.items() for k in range(size)], dtype=object)
 
     def _require_room(self, molecules: list[Atoms]) -> None:
-        elements = elements_of(molecules)
-        counts, room = (
-            element_counts(molecules, elements),
-            [self.sizes_.get(symbol, 0) for symbol in elements],
-        )
-        for index, k in np.argwhere(counts > room)[:1]:
-            enough = dict(zip(elements, np.maximum(counts.max(axis=0), room).tolist()))
+        counts, room = element_counts(molecules), [self.sizes_.get(symbol, 0) for symbol in chemical_symbols]
+        for index, Z in np.argwhere(counts > room)[:1]:
+            enough = {chemical_symbols[Z]: int(n) for Z, n in enumerate(counts.max(axis=0)) if n > room[Z]}
             raise ValueError(
-                f"{describe(index, molecules[index])} holds {counts[index, k]} {elements[k]}, and the bags "
-                f"have room for {room[k]}. Fit again with BagOfBonds(sizes={self.sizes_ | enough}), and "
-                "retrain the model."
+                f"{describe(index, molecules[index])} holds {counts[index, Z]} {chemical_symbols[Z]}, and "
+                f"the bags have room for {room[Z]}. Fit again with BagOfBonds(sizes={self.sizes_ | enough}), "
+                "and retrain the model."
             )
+
+
+def _places_within(bags: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each entry of each row, how many of that row's entries in the same bag come before it by value."""
+    by_value = np.argsort(values, axis=1)
+    bag = np.take_along_axis(bags, by_value, axis=1).astype(np.int16)  # which NumPy sorts in linear time
+    by_bag = np.argsort(bag, axis=1, kind="stable")
+    bag, steps = np.take_along_axis(bag, by_bag, axis=1), np.arange(bags.shape[1])
+    starts = np.maximum.accumulate(np.where(np.diff(bag, axis=1, prepend=-1) > 0, steps, 0), axis=1)
+    places = np.empty_like(by_value)
+    np.put_along_axis(places, np.take_along_axis(by_value, by_bag, axis=1), steps - starts, axis=1)
+    return places

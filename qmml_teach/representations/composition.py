@@ -11,10 +11,10 @@ from ase.data import chemical_symbols, covalent_radii
 from pymatgen.core import Composition, Element
 from sklearn.utils.validation import check_is_fitted
 
-from .._support.cells import labels_are_per_atom
+from .._support.atoms.labels import labels_are_per_atom
+from .._support.atoms.structures import BESIDE, occupancies, partly_occupied, snapshots
 from .._support.checks import require_choice
-from .._support.estimator import Transformer
-from .._support.structures import BESIDE, occupancies, partly_occupied, snapshots
+from .._support.estimator import Transformer, with_settings
 from .formulas import parse_formula
 
 ELEMENTS = tuple(chemical_symbols[1:104])  # hydrogen to lawrencium: little is known of the rest
@@ -136,6 +136,7 @@ def element_statistics(fractions: np.ndarray) -> np.ndarray:
     return np.column_stack(columns)
 
 
+@with_settings
 class CompositionFeatures(Transformer):
     """Formulas to vectors: 103 `element_fractions`, 60 `element_statistics`, or both in that order.
 
@@ -156,8 +157,7 @@ class CompositionFeatures(Transformer):
     1  0.00                    2.55
     """
 
-    def __init__(self, form: str = "both") -> None:
-        self.form = form
+    form: str = "both"
 
     def fit(self, formulas: Iterable[Any], y: Any = None) -> Self:
         """Fix the columns' names, ``names_``. Nothing is learned from the data, so nothing can leak."""

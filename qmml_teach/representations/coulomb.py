@@ -8,18 +8,17 @@ from ase import Atoms
 from ase.units import Bohr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from .._support.checks import require_choice, require_count
-from .._support.ordering import eigenvalues_by_size, sort_by_row_norm
-from .._support.representation import Representation
-from .._support.structures import (
+from .._support.atoms.seen import Representation
+from .._support.atoms.structures import (
     CLOSEST,
     as_molecules,
     describe,
-    elements_of,
     for_each_size,
     overlap_error,
-    require_elements,
 )
+from .._support.checks import require_choice, require_count
+from .._support.estimator import with_settings
+from ._ordering import eigenvalues_by_size, sort_by_row_norm
 
 FORMS = ("sorted", "eigenvalues", "unsorted")
 
@@ -53,6 +52,7 @@ def coulomb_stack(molecules: Sequence[Atoms], chosen: Sequence[int] | np.ndarray
     return M
 
 
+@with_settings
 class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
     """Molecules to vectors, through their Coulomb matrices. Smaller molecules are padded with zeros.
 
@@ -75,20 +75,16 @@ class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
 
     _as_structures = staticmethod(as_molecules)
 
-    def __init__(
-        self, form: str = "sorted", size: int | None = None, elements: Sequence[str] | None = None
-    ) -> None:
-        self.form = form
-        self.size = size
-        self.elements = elements
+    form: str = "sorted"
+    size: int | None = None
+    elements: Sequence[str] | None = None
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``size_`` and ``elements_``."""
         require_choice("form", self.form, FORMS)
-        molecules = self._training_structures(structures)
+        molecules = self._training_structures(structures, self.elements)
         self.size_ = max(map(len, molecules)) if self.size is None else self.size
         require_count("size", self.size_)
-        self.elements_ = elements_of(molecules, self.elements)
         self._n_features_out = (
             self.size_ if self.form == "eigenvalues" else self.size_ * (self.size_ + 1) // 2
         )
@@ -104,7 +100,6 @@ class CoulombMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
                 f"{describe(largest, molecules[largest])} has {sizes.max()} atoms, and there is room for "
                 f"{self.size_}. Fit again with CoulombMatrix(size={sizes.max()}), and retrain the model."
             )
-        require_elements(molecules, self.elements_)
         X = np.zeros((len(molecules), self._n_features_out))
 
         def fill(rows: np.ndarray) -> None:

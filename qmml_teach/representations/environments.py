@@ -5,22 +5,20 @@ from itertools import combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
-from ase.data import atomic_numbers
 from numpy.polynomial.chebyshev import chebvander
 from sklearn.utils.validation import check_is_fitted
 
-from .._support.cells import kinds_of, require_one_kind, require_seen_kind
+from .._support.atoms.seen import Representation, largest_molecule
 from .._support.checks import require_count, require_positive
-from .._support.pairs import Pairs, pairs_in_batches, sum_by, unordered
-from .._support.representation import Representation
+from .._support.estimator import with_settings
 from .._support.runtime import require_memory
-from .._support.structures import elements_of, require_elements
+from ._pairs import Pairs, pairs_in_batches, sum_by, unordered
 from .neighbours import cutoff_function, radial_basis, require_cutoff
 
-WAY_OUT = "use AtomicEnvironments(mixed=True)"
 MOST_FEATURES = 10_000
 
 
+@with_settings
 class AtomicEnvironments(Representation):
     """Molecules or crystals to one vector per atom, made of radial and angular symmetry functions.
 
@@ -53,9 +51,8 @@ class AtomicEnvironments(Representation):
     elements : list of str, optional
         The elements that a structure may hold. By default, those seen by `fit`.
     mixed : bool
-        Train on molecules and crystals together, or describe molecules after training on crystals alone. By
-        default both are refused, since a crystal that has lost its cell looks like a molecule. A molecule in
-        a box that keeps its images beyond the cutoff goes with either.
+        Take any structure with no cell for a molecule. By default one that may be a crystal that has lost its
+        cell is refused: in training beside crystals, and after training on crystals alone.
 
     Examples
     --------
@@ -73,27 +70,14 @@ class AtomicEnvironments(Representation):
     -0.24
     """
 
-    mixed = True  # for a model that was saved without this setting
-
-    def __init__(
-        self,
-        cutoff: float = 5.0,
-        n_radial: int = 40,
-        n_angular: int = 5,
-        n_shells: int = 3,
-        angular_cutoff: float = 3.5,
-        hydrogen_weight: float = 1.0,
-        elements: Sequence[str] | None = None,
-        mixed: bool = False,
-    ) -> None:
-        self.cutoff = cutoff
-        self.n_radial = n_radial
-        self.n_angular = n_angular
-        self.n_shells = n_shells
-        self.angular_cutoff = angular_cutoff
-        self.hydrogen_weight = hydrogen_weight
-        self.elements = elements
-        self.mixed = mixed
+    cutoff: float = 5.0
+    n_radial: int = 40
+    n_angular: int = 5
+    n_shells: int = 3
+    angular_cutoff: float = 3.5
+    hydrogen_weight: float = 1.0
+    elements: Sequence[str] | None = None
+    mixed: bool = False
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``elements_``, and with them the ``n_features_`` columns."""
@@ -103,36 +87,32 @@ class AtomicEnvironments(Representation):
         require_count("n_angular", self.n_angular, least=0)
         require_count("n_shells", self.n_shells)
         require_positive("hydrogen_weight", self.hydrogen_weight)
-        structures = self._training_structures(structures)
-        kinds = kinds_of(structures, self.cutoff)
+        structures = self._training_structures(structures, self.elements)
         if not self.mixed:
-            require_one_kind(structures, kinds, WAY_OUT)
-        self.trained_on_ = sorted(set(kinds))
-        elements = elements_of(structures, self.elements)
-        E = len(elements)
+            self.seen_.largest_molecule = largest_molecule(structures)
+        E = len(self.elements_)
         n_features = E * self.n_radial + E * (E + 1) // 2 * self.n_angular * self.n_shells
         if n_features > MOST_FEATURES:
             raise ValueError(
                 f"{E} elements and this basis make {n_features:,} features per atom, and the limit is "
                 f"{MOST_FEATURES:,}. Use a smaller basis, or ManyBodyHistogram, which groups like elements."
             )
-        self.elements_, self.n_features_ = elements, n_features
+        self.n_features_ = n_features
         return self
 
     def transform(self, structures: Iterable[Any]) -> list[np.ndarray]:
         """One array of shape (atoms, ``n_features_``) for each structure, with its atoms in their order."""
         structures = self._new_structures(structures)
-        if not self.mixed and self.trained_on_ == ["periodic"]:
-            require_seen_kind(structures, kinds_of(structures), self.trained_on_, WAY_OUT)
-        require_elements(structures, self.elements_)
         require_memory(sum(map(len, structures)), self.n_features_)
-        numbers = [atomic_numbers[symbol] for symbol in self.elements_]
         vectors = []
         for pairs in pairs_in_batches(structures, self.cutoff):
-            element = np.searchsorted(numbers, pairs.numbers)
+            element = np.searchsorted(self.seen_.numbers, pairs.numbers)
             G = np.hstack([self._radial(pairs, element), self._angular(pairs, element)])
             vectors += np.split(G, np.flatnonzero(np.diff(pairs.owner)) + 1)
         return vectors
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"mixed": True} | state)  # format 1 had no such setting
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """What each column is: the neighbours' elements, the multiple m of the angle, and the bump."""

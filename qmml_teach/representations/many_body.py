@@ -10,23 +10,19 @@ from ase.data import atomic_numbers, covalent_radii
 from pymatgen.core import Element
 from sklearn.utils.validation import check_is_fitted
 
-from .._support.cells import (
-    Sizes,
-    kinds_of,
-    labels_are_per_atom,
-    require_one_kind,
-    require_seen_kind,
-    require_size,
-    safe_sizes,
+from .._support.atoms.labels import labels_are_per_atom
+from .._support.atoms.seen import Representation
+from .._support.atoms.structures import (
+    describe,
 )
 from .._support.checks import require_choice, require_count
-from .._support.pairs import Pairs, pairs_in_batches, sum_by, unordered
-from .._support.representation import Representation
+from .._support.estimator import with_settings
 from .._support.runtime import require_memory
-from .._support.structures import elements_of, require_elements
+from ._pairs import Pairs, pairs_in_batches, sum_by, unordered
 from .neighbours import FIRST_BUMP, bumps, cutoff_function, radial_basis, require_cutoff
 
 
+@with_settings
 class ManyBodyHistogram(Representation):
     """Molecules or crystals to vectors: how many atoms, distances and angles of each kind they hold.
 
@@ -73,36 +69,26 @@ class ManyBodyHistogram(Representation):
     (212, 'H-O-H 102 degrees')
     """
 
-    # For a model that was saved without these.
-    safe_sizes_: Sizes | None = None
-    trained_on_: list[str] | None = None
+    trained_on_ = list[str]()  # for a model that was saved without it
 
-    def __init__(
-        self,
-        cutoff: float | None = None,
-        n_radial: int = 40,
-        n_angular: int = 15,
-        angular_cutoff: float | None = None,
-        per_atom: bool | None = None,
-        max_kinds: int = 8,
-        elements: Sequence[str] | None = None,
-    ) -> None:
-        self.cutoff = cutoff
-        self.n_radial = n_radial
-        self.n_angular = n_angular
-        self.angular_cutoff = angular_cutoff
-        self.per_atom = per_atom
-        self.max_kinds = max_kinds
-        self.elements = elements
+    cutoff: float | None = None
+    n_radial: int = 40
+    n_angular: int = 15
+    angular_cutoff: float | None = None
+    per_atom: bool | None = None
+    max_kinds: int = 8
+    elements: Sequence[str] | None = None
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``elements_``, their groups ``kinds_``, both cutoffs and ``per_atom_``."""
         require_count("n_radial", self.n_radial)
         require_count("n_angular", self.n_angular, least=0)
         require_choice("per_atom", self.per_atom, [None, True, False])
-        structures = self._training_structures(structures)
-        self._fit_cells(structures, y)
-        periodic = any(atoms.pbc.any() for atoms in structures)
+        structures = self._training_structures(structures, self.elements)
+        self.trained_on_ = sorted(set(map(_kind, structures)))
+        periodic = "periodic" in self.trained_on_
+        if periodic and self.per_atom is None:
+            self._fit_cells(structures, y)
         cutoff, angular_cutoff = (6.0, 4.5) if periodic else (5.0, 3.2)
         self.cutoff_ = cutoff if self.cutoff is None else self.cutoff
         self.angular_cutoff_ = angular_cutoff if self.angular_cutoff is None else self.angular_cutoff
@@ -110,7 +96,6 @@ class ManyBodyHistogram(Representation):
         require_cutoff("angular_cutoff", self.angular_cutoff_)
         self.angular_cutoff_ = min(self.angular_cutoff_, self.cutoff_)
         self.per_atom_ = periodic if self.per_atom is None else self.per_atom
-        self.elements_ = elements_of(structures, self.elements)
         seen = np.bincount(np.concatenate([np.unique(a.numbers) for a in structures]), minlength=119)
         self.kinds_ = group_elements({s: 1 + seen[atomic_numbers[s]] for s in self.elements_}, self.max_kinds)
         return self
@@ -118,7 +103,6 @@ class ManyBodyHistogram(Representation):
     def transform(self, structures: Iterable[Any]) -> np.ndarray:
         """One row per structure: its atoms, then its pairs, then its angles."""
         structures = self._new_structures(structures)
-        require_elements(structures, self.elements_)
         self._require_like_cells(structures)
         width = len(self.get_feature_names_out())
         require_memory(len(structures), width)
@@ -147,33 +131,33 @@ class ManyBodyHistogram(Representation):
         return np.array(self.elements_ + pairs + triples, dtype=object)
 
     def _fit_cells(self, structures: list[Atoms], y: Any) -> None:
-        kinds = kinds_of(structures)
-        self.trained_on_, self.safe_sizes_ = sorted(set(kinds)), None
-        if self.per_atom is None and "periodic" in kinds:
-            require_one_kind(structures, kinds, "set per_atom to True or False")
-            per_atom = None if y is None else labels_are_per_atom(structures, y)
-            if per_atom is False:
-                raise ValueError(
-                    "y grows with the number of atoms in a cell, but a crystal's histogram is the same for "
-                    "any choice of cell. Give total energies to LocalKernelRidge, which fits a constant for "
-                    "each element. Divide y by the number of atoms if it has no such constants. If y is no "
-                    "total, use ManyBodyHistogram(per_atom=True)."
-                )
-            self.safe_sizes_ = None if per_atom else safe_sizes(structures, labelled=y is not None)
+        """A crystal's histogram is per atom, so its label must be too."""
+        kinds = list(map(_kind, structures))
+        _require_kinds(structures, [max(sorted(set(kinds)), key=kinds.count)])
+        per_atom = None if y is None else labels_are_per_atom(structures, y)
+        if per_atom is False:
+            raise ValueError(
+                "y grows with the number of atoms in a cell, but a crystal's histogram is the same for any "
+                "choice of cell. Give total energies to LocalKernelRidge, which fits a constant for each "
+                "element. Divide y by the number of atoms if it has no such constants. If y is no total, use "
+                "ManyBodyHistogram(per_atom=True)."
+            )
+        sizes = sorted(set(map(len, structures)))
+        if y is None and sizes[-1] >= 2 * sizes[0]:  # with no labels to doubt, the sizes around are safe too
+            sizes = list(range(sizes[0] * 2 // 3, sizes[-1] * 3 // 2))
+        self.seen_.sizes = None if per_atom else sizes
 
     def _require_like_cells(self, structures: list[Atoms]) -> None:
         seen = self.trained_on_ or ["not periodic", *["periodic"] * self.per_atom_]
         if self.per_atom is None or seen == ["periodic"]:
-            way_out = "fit it on both kinds, with per_atom=True or per_atom=False"
-            require_seen_kind(structures, kinds_of(structures), seen, way_out)
-        require_size(structures, self.safe_sizes_, "ManyBodyHistogram")
+            _require_kinds(structures, seen)
 
     @property
     def _angle_bins(self) -> np.ndarray:
         return np.pi * (np.arange(self.n_angular) + 0.5) / self.n_angular
 
     def _atoms(self, pairs: Pairs, n: int) -> np.ndarray:
-        is_element = pairs.numbers[:, None] == [atomic_numbers[symbol] for symbol in self.elements_]
+        is_element = pairs.numbers[:, None] == self.seen_.numbers
         return sum_by(pairs.owner, n, np.ones(len(is_element)), is_element)
 
     def _pairs(self, pairs: Pairs, kind: np.ndarray, n: int) -> np.ndarray:
@@ -197,6 +181,20 @@ class ManyBodyHistogram(Representation):
             h = bumps(theta, self._angle_bins, np.pi / self.n_angular)
             H += sum_by(apex[p] * ends + unordered(end[p], end[q], E), len(H), weight[p] * weight[q], h)
         return H.reshape(n, -1)
+
+
+def _kind(atoms: Atoms) -> str:
+    return "periodic" if any(atoms.pbc.tolist()) else "not periodic"
+
+
+def _require_kinds(structures: list[Atoms], allowed: list[str]) -> None:
+    for index, atoms in enumerate(structures):
+        if _kind(atoms) not in allowed:
+            raise ValueError(
+                f"{describe(index, atoms)} is {_kind(atoms)}, unlike the training structures. If it is a "
+                "crystal that has lost its cell, set its cell and pbc. If it is a molecule in a box, set its "
+                "pbc to False. To mix the two on purpose, fit on both, with per_atom=True or per_atom=False."
+            )
 
 
 def group_elements(abundance: dict[str, int], max_kinds: int) -> list[list[str]]:

@@ -14,7 +14,7 @@ from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 from sklearn.utils.validation import check_is_fitted
 
 from .._support.checks import require_choice, require_count
-from .._support.estimator import Transformer
+from .._support.estimator import Transformer, with_settings
 from .._support.runtime import require_memory
 from .smiles import canonical_smiles, read_smiles
 
@@ -31,6 +31,7 @@ LARGEST = 1e12  # one such value would leave nothing of its column's other entri
 _WILDCARD = Chem.MolFromSmarts("[#0]")
 
 
+@with_settings
 class MoleculeFeatures(Transformer):
     """SMILES to vectors: RDKit's descriptors, or a Morgan fingerprint.
 
@@ -66,23 +67,13 @@ class MoleculeFeatures(Transformer):
     array([3.])
     """
 
-    def __init__(
-        self,
-        form: str = "descriptors",
-        descriptors: Sequence[str] | None = None,
-        radius: int = 2,
-        n_bits: int = 2048,
-        counts: bool = False,
-        stereo: bool = False,
-        strip_salts: bool = False,
-    ) -> None:
-        self.form = form
-        self.descriptors = descriptors
-        self.radius = radius
-        self.n_bits = n_bits
-        self.counts = counts
-        self.stereo = stereo
-        self.strip_salts = strip_salts
+    form: str = "descriptors"
+    descriptors: Sequence[str] | None = None
+    radius: int = 2
+    n_bits: int = 2048
+    counts: bool = False
+    stereo: bool = False
+    strip_salts: bool = False
 
     def fit(self, smiles: Iterable[str], y: Any = None) -> Self:
         """Fix the columns' names, ``names_``. Nothing is learned from the data, so nothing can leak."""

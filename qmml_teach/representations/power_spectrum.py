@@ -1,21 +1,21 @@
 """The power spectrum of an atom's neighbours, as in SOAP (Bartók et al., Phys. Rev. B 87, 184115, 2013)."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import combinations_with_replacement, product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from ase import Atoms
-from ase.data import atomic_numbers
+from scipy.special import sph_harm_y
 from sklearn.utils.validation import check_is_fitted
 
+from .._support.atoms.neighbours import Shells, shells_of, typical_lengths
+from .._support.atoms.seen import Representation
 from .._support.checks import require_count
-from .._support.harmonics import degrees, harmonics
-from .._support.representation import Representation
+from .._support.estimator import with_settings
 from .._support.runtime import require_memory
-from .._support.shells import Shells, shells_of, typical_lengths
-from .._support.structures import elements_of, require_elements
-from .neighbours import bumps, cutoff_function, require_cutoff
+from .neighbours import require_cutoff
 
 N_SUMS = 12  # radial sums for each element
 MOST_FEATURES, MOST_L = 4000, 10
@@ -31,9 +31,11 @@ def radial_functions(r: np.ndarray, n: int, start: float, cutoff: float) -> tupl
            [0.   , 0.   ]])
     """
     centres, w = np.linspace(np.log(start), np.log(cutoff), n, endpoint=False, retstep=True)
-    bump, r = bumps(np.log(r), centres, float(w)) * start / r[..., None], r[..., None]
-    f, df = cutoff_function(r, cutoff), -np.pi / (2 * cutoff) * np.sin(np.pi * r / cutoff)
-    return bump * f, bump * (df - f * (1 + (np.log(r) - centres) / w**2) / r)
+    r = r[..., None]
+    t, angle = (np.log(r) - centres) / w, np.pi * np.minimum(r / cutoff, 1)
+    bump = np.exp(np.maximum(-(t**2) / 2, -100)) * (start / r)  # exp is slow where it underflows
+    f, df = (1 + np.cos(angle)) / 2, -np.pi / (2 * cutoff) * np.sin(angle)
+    return bump * f, bump * (df - f * (1 + t / w) / r)
 
 
 class Expansion:
@@ -58,7 +60,9 @@ class Expansion:
         (self.g, self.dg), (self.h, self.dh) = radial(spectrum.n_radial_), radial(N_SUMS)
         # The slope of Y along a bond is (solid - u l Y) / r, where solid is that of the polynomial r^l Y.
         self.Y, self.solid = harmonics(shells.u, spectrum.l_max_)
-        self.l = degrees(spectrum.l_max_)
+        self.l = np.repeat(
+            np.arange(spectrum.l_max_ + 1), 2 * np.arange(spectrum.l_max_ + 1) + 1
+        )  # of each Y
         self.c = self.g.mT @ self.Y  # c[i, a, lm] = sum_j g_a(r_ij) Y_lm(u_ij)
         self.ms = [slice(degree**2, (degree + 1) ** 2) for degree in range(spectrum.l_max_ + 1)]
         self.a, self.b = np.triu_indices(self.g.shape[2])
@@ -109,6 +113,7 @@ class Derivatives(NamedTuple):
     dX: np.ndarray
 
 
+@with_settings
 class PowerSpectrum(Representation):
     """Molecules, slabs or crystals to one vector per atom, with its derivatives.
 
@@ -143,22 +148,14 @@ class PowerSpectrum(Representation):
     True
     """
 
-    def __init__(
-        self,
-        cutoff: float | None = None,
-        n_radial: int | None = None,
-        l_max: int | None = None,
-        elements: Sequence[str] | None = None,
-    ) -> None:
-        self.cutoff = cutoff
-        self.n_radial = n_radial
-        self.l_max = l_max
-        self.elements = elements
+    cutoff: float | None = None
+    n_radial: int | None = None
+    l_max: int | None = None
+    elements: Sequence[str] | None = None
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``elements_``, the range from ``start_`` to ``cutoff_``, and the ``n_features_`` columns."""
-        structures = self._training_structures(structures)
-        self.elements_ = elements_of(structures, self.elements)
+        structures = self._training_structures(structures, self.elements)
         self.start_, self.cutoff_ = typical_lengths(structures)
         if self.cutoff is not None:
             require_cutoff("cutoff", self.cutoff)
@@ -179,14 +176,14 @@ class PowerSpectrum(Representation):
 
     def transform(self, structures: Iterable[Any]) -> list[np.ndarray]:
         """One array of shape (atoms, ``n_features_``) for each structure, with its atoms in their order."""
-        structures = self._checked(structures)
+        structures = self._new_structures(structures)
         require_memory(sum(map(len, structures)), self.n_features_)
         return [np.vstack([part.vectors() for part in self.expand(*pair)]) for pair in enumerate(structures)]
 
     def derivatives(self, structures: Iterable[Any]) -> list[Derivatives]:
         """For each structure, the slopes of the atoms' vectors by the positions that they depend on."""
         found = []
-        for index, atoms in enumerate(self._checked(structures)):
+        for index, atoms in enumerate(self._new_structures(structures)):
             parts = [part.shells.by_position(part.slopes()) for part in self.expand(index, atoms)]
             found.append(Derivatives(*map(np.concatenate, zip(*parts))))
         return found
@@ -198,7 +195,7 @@ class PowerSpectrum(Representation):
 
     def element_of(self, atoms: Atoms) -> np.ndarray:
         """Each atom's place in ``elements_``."""
-        return np.searchsorted([atomic_numbers[symbol] for symbol in self.elements_], atoms.numbers)
+        return np.searchsorted(self.seen_.numbers, atoms.numbers)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """What each column is."""
@@ -208,7 +205,47 @@ class PowerSpectrum(Representation):
         pairs = product(range(self.l_max_ + 1), combinations_with_replacement(channels, 2))
         return np.array(sums + [f"l={degree} {a}, {b}" for degree, (a, b) in pairs], dtype=object)
 
-    def _checked(self, structures: Iterable[Any]) -> list[Atoms]:
-        structures = self._new_structures(structures)
-        require_elements(structures, self.elements_)
-        return structures
+
+def harmonics(u: np.ndarray, l_max: int) -> tuple[np.ndarray, np.ndarray]:
+    """``Y[..., lm]`` at unit vectors u, and ``dY[..., axis, lm]``, the gradient of ``r^l Y_lm`` there.
+
+    They are scaled so that ``sum_m Y_lm(u) Y_lm(v) = P_l(u.v)``, the Legendre polynomial.
+
+    >>> harmonics(np.array([0.6, 0.0, 0.8]), l_max=1)[0].round(3) ** 2
+    array([1.  , 0.  , 0.64, 0.36])
+    """
+    xyz = u.reshape(-1, 3).T.copy()
+    both, monomials = np.empty((4, (l_max + 1) ** 2, xyz.shape[1])), np.ones((1, xyz.shape[1]))
+    both[:, 0] = [[1], [0], [0], [0]]
+    for degree in range(1, l_max + 1):
+        (values, slopes), ms = _coefficients(degree), slice(degree**2, (degree + 1) ** 2)
+        np.matmul(slopes, monomials, out=both[1:, ms])
+        monomials = _times(xyz, monomials, degree)
+        np.matmul(values, monomials, out=both[0, ms])
+    both = np.moveaxis(both.reshape(4, -1, *u.shape[:-1]), (0, 1), (-2, -1))
+    return both[..., 0, :], both[..., 1:, :]
+
+
+def _times(xyz: np.ndarray, lower: np.ndarray, degree: int) -> np.ndarray:
+    """The monomials of a degree, from those of the one below: x times all, y times those without x, and z."""
+    return np.concatenate([xyz[0] * lower, xyz[1] * lower[-degree:], xyz[2] * lower[-1:]])
+
+
+@cache
+def _coefficients(degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the monomials in each harmonic, and those of the lower monomials in its three derivatives."""
+    xyz = np.random.default_rng(0).normal(size=(3, 1000))  # any points give the same polynomials
+    xyz /= np.linalg.norm(xyz, axis=0)
+
+    def monomials(points: np.ndarray, highest: int) -> np.ndarray:
+        return (
+            _times(points, monomials(points, highest - 1), highest) if highest else np.ones_like(points[:1])
+        )
+
+    m = np.arange(-degree, degree + 1)[:, None]
+    Y = sph_harm_y(degree, abs(m), np.arccos(xyz[2]), np.arctan2(xyz[1], xyz[0]))
+    Y = np.where(m < 0, Y.imag, Y.real) * np.sqrt(4 * np.pi * np.where(m, 2, 1) / (2 * degree + 1))
+    values = np.linalg.lstsq(monomials(xyz, degree).T, Y.T)[0].T
+    # A tiny imaginary step gives a polynomial's derivative to full precision.
+    slopes = [values @ monomials(xyz + 1e-20j * step[:, None], degree).imag * 1e20 for step in np.eye(3)]
+    return values, np.array([np.linalg.lstsq(monomials(xyz, degree - 1).T, each.T)[0].T for each in slopes])

@@ -8,19 +8,18 @@ from ase import Atoms
 from ase.units import Bohr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from .._support.checks import require_count
-from .._support.ordering import eigenvalues_by_size
-from .._support.representation import Representation
-from .._support.runtime import require_memory
-from .._support.structures import (
+from .._support.atoms.seen import Representation
+from .._support.atoms.structures import (
     CLOSEST,
     as_structures,
     describe,
-    elements_of,
     for_each_size,
     overlap_error,
-    require_elements,
 )
+from .._support.checks import require_count
+from .._support.estimator import with_settings
+from .._support.runtime import require_memory
+from ._ordering import eigenvalues_by_size
 
 
 def sine_matrix(atoms: Any) -> np.ndarray:
@@ -70,10 +69,12 @@ def _as_crystals(structures: Iterable[Any]) -> list[Atoms]:
     return crystals
 
 
+@with_settings
 class SineMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
     """Crystals to vectors: the eigenvalues of `sine_matrix` by falling absolute value, padded with zeros.
 
-    The vector depends on the choice of cell, so use one convention, such as primitive cells, throughout.
+    The vector depends on the choice of cell, so use one convention, such as primitive cells, throughout. A
+    cell that is much larger than any in training is refused.
 
     Parameters
     ----------
@@ -90,29 +91,34 @@ class SineMatrix(ClassNamePrefixFeaturesOutMixin, Representation):
     """
 
     _as_structures = staticmethod(_as_crystals)
+    largest_ = np.inf  # for a model that was saved without it
 
-    def __init__(self, size: int | None = None, elements: Sequence[str] | None = None) -> None:
-        self.size = size
-        self.elements = elements
+    size: int | None = None
+    elements: Sequence[str] | None = None
 
     def fit(self, structures: Iterable[Any], y: Any = None) -> Self:
         """Fix ``size_`` and ``elements_``."""
-        crystals = self._training_structures(structures)
+        crystals = self._training_structures(structures, self.elements)
+        self.largest_ = max(map(len, crystals))
         self.size_ = max(map(len, crystals)) if self.size is None else self.size
         require_count("size", self.size_)
         self._n_features_out = self.size_
-        self.elements_ = elements_of(crystals, self.elements)
         return self
 
     def transform(self, structures: Iterable[Any]) -> np.ndarray:
         """One row of ``size_`` eigenvalues per crystal."""
         crystals = self._new_structures(structures)
-        require_elements(crystals, self.elements_)
         index, largest = max(enumerate(crystals), key=lambda pair: len(pair[1]))
         if len(largest) > self.size_:
             raise ValueError(
                 f"{describe(index, largest)} has {len(largest)} atoms, and there is room for {self.size_}. "
                 f"Fit again with SineMatrix(size={len(largest)}), and retrain the model."
+            )
+        if len(largest) > 1.25 * self.largest_ + 1:
+            raise ValueError(
+                f"{describe(index, largest)} has {len(largest)} atoms, and no training cell had over "
+                f"{self.largest_}. A supercell's sine matrix is unlike its cell's: give the primitive cell, "
+                "train on cells of this size, or use ManyBodyHistogram."
             )
         X = np.zeros((len(crystals), self.size_))
 

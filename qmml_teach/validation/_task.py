@@ -1,7 +1,7 @@
 """What the loops share: the data made ready once, their splits, and one fit and prediction."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from .._support.atoms.model import AtomModel
+from .._support.atoms.structures import snapshots
 from .._support.checks import require_count
-from .._support.groups import copies, numbered, together
-from .._support.structures import as_structures, same_geometry, snapshots
+from .._support.groups import numbered, together
+from ._copies import copies_for
 from .metrics import error_rate, mae
 from .splits import Split, grouped_kfold, kfold
 
@@ -23,9 +25,12 @@ Metric = Callable[[Any, Any], float]
 
 
 class Task:
-    """X, y and, if there are any, the groups and the forces."""
+    """A model, X, y and, if there are any, the groups and the forces."""
 
-    def __init__(self, X: Any, y: Any, groups: Any = None, forces: Any = None) -> None:
+    def __init__(self, model: Any, X: Any, y: Any, groups: Any = None, forces: Any = None) -> None:
+        if isinstance(model, type):
+            raise TypeError(f"model is the class itself. Make a model from it first: {model.__name__}().")
+        self.model = model
         self.X, y = (list(snapshots(part)) if isinstance(part, Iterator) else part for part in (X, y))
         check_consistent_length(self.X, y)
         if isinstance(y, list | tuple | pd.Series) and len(y) and np.ndim(next(iter(y))):
@@ -42,12 +47,11 @@ class Task:
                 f"There are {len(self.y)} labels but forces for {len(self.forces)}. Give one array each."
             )
 
-    def metric(self, model: Any, metric: Metric | None) -> Metric:
+    def metric(self, metric: Metric | None) -> Metric:
         """The metric given, or else `error_rate` for classes and `mae` for numbers."""
         if metric is None:
-            known = isinstance(model, BaseEstimator)
-            text = self.y.dtype.kind in "US" and not (known and is_regressor(model))
-            return error_rate if text or (known and is_classifier(model)) else mae
+            is_text = self.y.dtype.kind in "US" and not _is(is_regressor, self.model)
+            return error_rate if is_text or _is(is_classifier, self.model) else mae
         if not callable(metric):
             raise TypeError(f"metric must be a function, such as validation.mae, but it is {metric!r}.")
         return metric
@@ -63,7 +67,7 @@ class Task:
             splits = splits.split(X, self.y[rows], groups)
         elif not isinstance(splits, Iterable):
             require_count("k", splits, least=2)
-            grouping = together(_copies(X, self.y[rows]), groups, least=splits)
+            grouping = together(copies_for(_first_step(self.model), X, self.y[rows]), groups, least=splits)
             alone = groups is None and grouping.max() + 1 == len(rows)
             splits = (
                 kfold(len(rows), splits, random_state)
@@ -76,41 +80,117 @@ class Task:
                 "splits must be a list of (training rows, held-out rows). Put a single split in [ ]."
             )
         checked = [(rows[train], rows[held_out]) for train, held_out in pairs]
-        for number, (train, held_out) in enumerate(checked):
-            if (shared := np.intersect1d(train, held_out)).size:
-                raise ValueError(
-                    f"Split {number} both trains on and holds out row {shared[0]}. Keep them apart."
-                )
-            if (
-                self.groups is not None
-                and (split := np.isin(self.groups[held_out], self.groups[train])).any()
-            ):
-                raise ValueError(
-                    f"Split {number} holds out row {held_out[split.argmax()]} and trains on others of its "
-                    "group. Use a number of folds, grouped_kfold, or a splitter such as GroupKFold."
-                )
+        for number, split in enumerate(checked):
+            self._require_apart(number, *split)
         return checked
 
-    def predictions(self, model: Any, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    def _require_apart(self, number: int, train: np.ndarray, held_out: np.ndarray) -> None:
+        if (shared := np.intersect1d(train, held_out)).size:
+            raise ValueError(f"Split {number} both trains on and holds out row {shared[0]}. Keep them apart.")
+        if self.groups is not None and (parted := np.isin(self.groups[held_out], self.groups[train])).any():
+            raise ValueError(
+                f"Split {number} holds out row {held_out[parted.argmax()]} and trains on others of its "
+                "group. Use a number of folds, grouped_kfold, or a splitter such as GroupKFold."
+            )
+
+    def predictions(
+        self, model: Any, train: np.ndarray, held_out: np.ndarray, probabilities: bool = False
+    ) -> np.ndarray:
         """Fit a fresh copy of the model on some rows, and predict the others."""
-        if isinstance(model, type):
-            raise TypeError(f"model is the class itself. Make a model from it first: {model.__name__}().")
         X_train, X_held_out = _safe_indexing(self.X, train), _safe_indexing(self.X, held_out)
         if isinstance(model, BaseEstimator) and get_tags(model).input_tags.pairwise:
             X_train, X_held_out = np.asarray(X_train)[:, train], np.asarray(X_held_out)[:, train]
-        fresh, options = clone(model, safe=False), dict[str, Any]()
-        if self.forces is not None:
-            step = f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
-            options[f"{step}forces"] = [self.forces[k] for k in train]
-        if self.groups is not None and np.ptp(self.groups[train]) and (name := _groups_parameter(model)):
-            options[name] = self.groups[train]
+        fresh = clone(model, safe=False)
+        y, options = self._labels(model, train)
         with config_context(**{"enable_metadata_routing": False} if options else {}):  # we route them
-            fresh.fit(X_train, self.y[train], **options)
+            fresh.fit(X_train, y, **options)
+        if probabilities:
+            return self._probabilities(fresh, X_held_out)
         return np.asarray(_forces(fresh, X_held_out) if self.y.ndim == 3 else fresh.predict(X_held_out))
+
+    def _labels(self, model: Any, rows: np.ndarray) -> tuple[Any, dict[str, Any]]:
+        """The second argument of the model's `fit`, and the others by name."""
+        y, options = self.y[rows], dict[str, Any]()
+        if self.forces is not None:
+            forces, (prefix, final) = [self.forces[k] for k in rows], _last_step(model)
+            if has_fit_parameter(final, "energies"):  # as in `ForceField`, the forces come first
+                y, options[f"{prefix}energies"] = forces, y
+            elif has_fit_parameter(final, "forces"):
+                options[f"{prefix}forces"] = forces
+            else:
+                raise ValueError(f"{type(final).__name__} cannot learn from forces. Leave them out.")
+        if self.groups is not None and np.ptp(self.groups[rows]) and (name := _groups_parameter(model)):
+            options[name] = self.groups[rows]
+        return y, options
+
+    def _probabilities(self, model: Any, X: Any) -> np.ndarray:
+        """A column for each class, in sorted order. One that the model never saw has probability 0."""
+        if not hasattr(model, "predict_proba"):
+            raise ValueError("The model gives no probabilities. Wrap a classifier in CalibratedClassifierCV.")
+        return model.predict_proba(X) @ (model.classes_[:, None] == np.unique(self.y))
+
+    def certain(self, y: np.ndarray) -> np.ndarray:
+        """The probabilities of a model that is nearly certain of these classes, as a metric takes them."""
+        classes = np.unique(self.y)
+        return _for_a_metric(0.9 * (y[:, None] == classes) + 0.1 / len(classes))
+
+    def needs_probabilities(self, metric: Metric) -> bool:
+        """A metric of probabilities takes them as predictions, and refuses them as the truth."""
+        if not _is(is_classifier, self.model) or self.y.ndim != 1:
+            return False
+        soft = self.certain(self.y)
+        return _takes(metric, self.y, soft) and not _takes(metric, soft, self.y)
 
     def error(self, model: Any, split: Split, metric: Metric) -> float:
         """The error of those predictions."""
-        return metric(self.y[split[1]], self.predictions(model, *split))
+        y = self.y[split[1]]
+        if self.needs_probabilities(metric):
+            return metric(y, _for_a_metric(self.predictions(model, *split, probabilities=True)))
+        scored = slice(None) if self.forces is None else ~pd.isna(y)  # a structure may have forces alone
+        return metric(y[scored], self.predictions(model, *split)[scored])
+
+
+def _is(kind: Callable[[Any], bool], model: Any) -> bool:
+    return isinstance(model, BaseEstimator) and kind(model)
+
+
+def _takes(metric: Metric, y: np.ndarray, predicted: np.ndarray) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            metric(y, predicted)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _for_a_metric(probabilities: np.ndarray) -> np.ndarray:
+    """Of two classes, scikit-learn's metrics take the second alone."""
+    return probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities
+
+
+def _wrapped(model: Any) -> Any:
+    """The model inside a search, or inside a transformation of the target."""
+    is_search = hasattr(model, "refit") and hasattr(model, "estimator")
+    return (
+        model.estimator
+        if is_search
+        else model.regressor
+        if isinstance(model, TransformedTargetRegressor)
+        else None
+    )
+
+
+def _first_step(model: Any) -> Any:
+    inner = model.steps[0][1] if isinstance(model, Pipeline) else _wrapped(model)
+    return model if inner is None else _first_step(inner)
+
+
+def _last_step(model: Any, prefix: str = "") -> tuple[str, Any]:
+    """What goes before the names of that step's arguments, and the step."""
+    if isinstance(model, Pipeline):
+        name, final = model.steps[-1]
+        return _last_step(final, f"{prefix}{name}__")
+    return (prefix, model) if (inner := _wrapped(model)) is None else _last_step(inner, prefix)
 
 
 def _forces(model: Any, X: Any) -> Any:
@@ -119,7 +199,7 @@ def _forces(model: Any, X: Any) -> Any:
         return _forces(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
     if hasattr(model, "best_estimator_"):
         return _forces(model.best_estimator_, X)
-    return getattr(model, "predict_forces", model.predict)(X)
+    return model.predict_forces(X) if isinstance(model, AtomModel) else model.predict(X)
 
 
 def _groups_parameter(model: Any) -> str | None:
@@ -131,56 +211,3 @@ def _groups_parameter(model: Any) -> str | None:
         return _groups_parameter(model.regressor)
     searches_by_group = "Group" in type(getattr(model, "cv", None)).__name__
     return "groups" if searches_by_group or has_fit_parameter(model, "groups") else None
-
-
-def _copies(X: Any, y: np.ndarray) -> np.ndarray:
-    """The grouping of equal rows, whether they hold numbers, text or structures."""
-    if hasattr(X, "tocsr") or getattr(X, "ndim", 1) > 2:
-        return np.arange(X.shape[0])
-    if isinstance(X, list | tuple) and not (
-        isinstance(X[0], list | tuple | np.ndarray) and np.ndim(X[0]) == 1
-    ):
-        X = pd.Series(list(X), dtype=object)
-    table = pd.DataFrame(X).infer_objects()
-    numbers = table.select_dtypes(["number", "bool"])
-    parts = [_column_copies(table.iloc[:, k]) for k, name in enumerate(table) if name not in numbers]
-    if numbers.size:
-        values = numbers.to_numpy(dtype=float, na_value=np.nan)
-        known = np.isfinite(values)
-        values = values if known.all() else np.hstack([np.where(known, values, 0), known])
-        parts.append(copies(values, y if y.dtype.kind == "f" and np.isfinite(y).all() else None))
-    return pd.factorize(pd.Series(list(zip(*parts))))[0] if len(parts) > 1 else parts[0]
-
-
-def _column_copies(column: pd.Series) -> np.ndarray:
-    if hasattr(column.iloc[0], "positions") or hasattr(column.iloc[0], "sites"):
-        return same_geometry(as_structures(column))
-    if all(isinstance(value, str) for value in column):
-        spellings = _molecules(column) or column.map(cache(_composition))
-        return pd.factorize(pd.Series(spellings))[0]
-    plain = [value if np.isscalar(value) or value is None else id(value) for value in column]
-    return pd.factorize(pd.Series(plain, dtype=object), use_na_sentinel=False)[0]
-
-
-def _molecules(column: pd.Series) -> list[str] | None:
-    """One spelling for CCO and OCC, if the column holds SMILES throughout and cannot be one of formulas."""
-    from ..representations.smiles import canonical_smiles
-
-    if column.name != "smiles" and all(_composition(text) != text for text in column.unique()):
-        return None
-    try:
-        return list(map(cache(canonical_smiles), column))
-    except ValueError:
-        return None
-
-
-def _composition(text: str) -> str:
-    """One spelling for MgB2, B2Mg and Mg0.5B1. Text that is no formula stays as it is."""
-    from ..representations.formulas import parse_formula
-
-    try:
-        amounts = parse_formula(text)
-    except ValueError:
-        return text
-    total = sum(amounts.values())
-    return " ".join(f"{symbol}{amounts[symbol] / total:.6f}" for symbol in sorted(amounts))

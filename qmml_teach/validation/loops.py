@@ -4,19 +4,22 @@
 list of structures. y holds numbers, class labels or, for a `ForceField`, forces.
 
 `splits` is a list of splits, one of scikit-learn's splitters, or a number of shuffled folds. Those folds keep
-copies of a row together, unless there are fewer different rows than folds. Rows that share a label in
-`groups` are never parted, and they are passed on to a `fit` that takes them, at the end of a pipeline too.
+copies of a row together, unless there are fewer different rows than folds. A column that a pipeline's first
+step drops, such as an id, does not tell copies apart. Rows that share a label in `groups` are never parted,
+and they are passed on to a `fit` that takes them, at the end of a pipeline too.
 
-For a `Potential`, y holds the energies, which are scored, and `forces` are passed on to its `fit`.
+With `forces`, y holds the energies, which are scored, and the model learns from both.
 
-`metric` is an error, so smaller is better: by default `mae`, or `error_rate` for classes. `n_jobs` goes to
-joblib, which runs the fits side by side.
+`metric` is an error, so smaller is better: by default `mae`, or `error_rate` for classes. One that needs a
+classifier's probabilities, as scikit-learn's ``log_loss`` and ``roc_auc_score`` do, is given them. `n_jobs`
+goes to joblib, which runs the fits side by side.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
@@ -45,8 +48,8 @@ def cross_validate(
     >>> cross_validate(LinearRegression(), [[0], [1], [2], [3]], [1, 3, 5, 7], splits=2).round(6)
     array([0., 0.])
     """
-    task = Task(X, y, groups, forces)
-    metric = task.metric(model, metric)
+    task = Task(model, X, y, groups, forces)
+    metric = task.metric(metric)
     return np.array(
         Parallel(n_jobs)(delayed(task.error)(model, split, metric) for split in task.splits(splits))
     )
@@ -60,19 +63,24 @@ def cross_predict(
     n_jobs: int | None = None,
     groups: ArrayLike | None = None,
     forces: Iterable[Any] | None = None,
+    probabilities: bool = False,
 ) -> np.ndarray:
     """For every row, the prediction of the model that did not train on it.
+
+    With `probabilities`, a classifier gives a column for each class, in sorted order.
 
     >>> from qmml_teach import LinearRegression
     >>> cross_predict(LinearRegression(), [[0], [1], [2], [3]], [1, 3, 5, 7], splits=2).round(6)
     array([1., 3., 5., 7.])
     """
-    task = Task(X, y, groups, forces)
+    task = Task(model, X, y, groups, forces)
     splits = task.splits(splits)
     rows = np.concatenate([held_out for _, held_out in splits])
     if not np.array_equal(np.sort(rows), np.arange(len(task.y))):
         raise ValueError("splits must hold out every row exactly once, as kfold and grouped_kfold do.")
-    predictions = Parallel(n_jobs)(delayed(task.predictions)(model, *split) for split in splits)
+    predictions = Parallel(n_jobs)(
+        delayed(task.predictions)(model, *split, probabilities) for split in splits
+    )
     return np.concatenate(predictions)[np.argsort(rows)]
 
 
@@ -95,14 +103,16 @@ def grid_search(
     >>> grid_search(RidgeRegression(), {"lam": [0, 10]}, [[0], [1], [2], [3]], [1, 3, 5, 7], splits=2)[0]
     {'lam': 0}
     """
-    task = Task(X, y, groups, forces)
-    return _search(task, model, grid, task.splits(splits), task.metric(model, metric), n_jobs)
+    task = Task(model, X, y, groups, forces)
+    return _search(task, model, grid, task.splits(splits), task.metric(metric), n_jobs)
 
 
 def _search(
     task: Task, model: Any, grid: Grid, splits: list[Split], metric: Metric, n_jobs: int | None = None
 ) -> tuple[dict[str, Any], float]:
-    if metric(task.y, task.y) > metric(task.y, np.roll(task.y, 1, axis=0)):  # perfect scores above shifted
+    y = task.y if task.forces is None else task.y[~pd.isna(task.y)]
+    perfect = task.certain(y) if task.needs_probabilities(metric) else y
+    if metric(y, perfect) > metric(y, np.roll(perfect, 1, axis=0)):
         name = getattr(metric, "__name__", "this one")
         raise ValueError(f"The search minimises metric, and {name} is no error. Use mae, rmse or error_rate.")
     candidates = list(ParameterGrid(dict(grid)))
@@ -137,8 +147,8 @@ def nested_cross_validate(
     >>> nested_cross_validate(RidgeRegression(), {"lam": [0, 10]}, x, 2 * x[:, 0], outer=3).round(6)
     array([0., 0., 0.])
     """
-    task = Task(X, y, groups, forces)
-    error = task.metric(model, metric)
+    task = Task(model, X, y, groups, forces)
+    error = task.metric(metric)
 
     def outer_error(train: np.ndarray, test: np.ndarray) -> float:
         best, _ = _search(task, model, grid, task.splits(inner, train, random_state), error)
@@ -170,7 +180,7 @@ def learning_curve(
     >>> learning_curve(LinearRegression(), X, y, sizes=[1, 2], split=([1, 0, 2], [3])).round(6)
     array([4., 0.])
     """
-    task = Task(X, y, groups, forces)
+    task = Task(model, X, y, groups, forces)
     ((train, held_out),) = task.splits([split])
     if len(train) > 1 and not 0.25 < np.mean(np.diff(train) > 0) < 0.75:
         train = np.random.default_rng(random_state).permutation(train)
@@ -180,6 +190,5 @@ def learning_curve(
         raise ValueError(
             f"sizes must lie between 1 and the {len(train)} training rows, but they are {sizes}."
         )
-    return cross_validate(
-        model, task.X, task.y, [(train[:n], held_out) for n in sizes], metric, n_jobs, groups
-    )
+    splits = [(train[:n], held_out) for n in sizes]
+    return cross_validate(model, task.X, task.y, splits, metric, n_jobs, groups, task.forces)

@@ -7,7 +7,7 @@ from ase.build import bulk, fcc111, molecule
 from ase.neighborlist import neighbor_list
 from numpy.testing import assert_allclose
 
-from qmml_teach._support.pairs import pairs_in_batches
+from qmml_teach.representations._pairs import pairs_in_batches
 from qmml_teach.representations.neighbours import cutoff_function
 
 SKEWED = Atoms("SiO", [(0, 0, 0), (1, 1, 1)], cell=[(3, 0, 0), (8, 3, 0), (-5, 7, 3)], pbc=True)

@@ -58,3 +58,11 @@ def test_eigenvalues_are_ordered_and_padded_and_depend_on_the_cell():
 def test_refusals(bad, message):
     with pytest.raises(ValueError, match=message):
         SineMatrix().fit([SALT]).transform([SALT, bad])
+
+
+def test_a_supercell_beyond_the_training_cells_is_refused_though_there_is_room():
+    cells = [bulk("Cu"), bulk("Cu", cubic=True)]
+    fitted = SineMatrix(size=48).fit(cells)
+    assert fitted.transform([cells[0] * (5, 1, 1)]).shape == (1, 48)
+    with pytest.raises(ValueError, match="8 atoms.*primitive cell"):
+        fitted.transform([cells[1] * (2, 1, 1)])

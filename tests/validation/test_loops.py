@@ -1,12 +1,18 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from ase.build import molecule
 from numpy.testing import assert_allclose
+from sklearn import metrics
 from sklearn import model_selection as peer
-from sklearn.base import BaseEstimator
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from qmml_teach import ForceField, KernelRidge, KernelRidgeCV, RidgeRegression, kernels, validation
 from qmml_teach.datasets import load_aspirin
@@ -195,3 +201,69 @@ def test_numbers_held_as_text_are_no_classes_to_a_regressor():
     assert_allclose(
         validation.cross_validate(model, X, y.astype(str)), validation.cross_validate(model, X, y)
     )
+
+
+@pytest.mark.parametrize("names", [[0, 1], ["insulator", "metal"]])
+@pytest.mark.parametrize(
+    ("metric", "scoring"),
+    [
+        (metrics.roc_auc_score, "roc_auc"),
+        (lambda y, p: -metrics.log_loss(y, p), "neg_log_loss"),
+        (metrics.accuracy_score, "accuracy"),
+        (metrics.balanced_accuracy_score, "balanced_accuracy"),
+        (lambda y, p: np.mean(y == p), "accuracy"),
+    ],
+)
+def test_a_metric_gets_probabilities_if_it_needs_them(metric, scoring, names):
+    classes, model = np.array(names)[(y > 0) * 1], LogisticRegression()
+    right = peer.cross_val_score(model, X, classes, cv=FOLDS, scoring=scoring)
+    assert_allclose(validation.cross_validate(model, X, classes, FOLDS, metric), right)
+    assert_allclose(validation.learning_curve(model, X, classes, [30], FOLDS[0], metric), right[0], rtol=1e-3)
+
+
+def test_a_search_minimises_a_loss_of_probabilities_and_refuses_a_score():
+    classes, grid = np.array(list("abc"))[np.digitize(y, [-0.5, 0.5])], {"C": [0.001, 0.3, 100]}
+    loss = partial(metrics.log_loss, labels=list("abc"))
+    scoring = metrics.make_scorer(loss, response_method="predict_proba", greater_is_better=False)
+    theirs = peer.GridSearchCV(LogisticRegression(), grid, cv=FOLDS, scoring=scoring).fit(X, classes)
+    best, error = validation.grid_search(LogisticRegression(), grid, X, classes, FOLDS, loss)
+    assert best == theirs.best_params_ and error == pytest.approx(-theirs.best_score_)
+    with pytest.raises(ValueError, match="is no error"):
+        validation.grid_search(LogisticRegression(), grid, X, y > 0, FOLDS, metrics.roc_auc_score)
+    with pytest.raises(ValueError, match="no probabilities"):
+        validation.cross_validate(RidgeClassifier(), X, y > 0, FOLDS, metrics.roc_auc_score)
+
+
+@pytest.mark.filterwarnings("ignore:Number of classes in training fold")
+def test_cross_predict_gives_probabilities_even_for_a_class_that_a_fold_lacks():
+    classes, model = np.array(["a", *np.where(y[1:] > 0, "b", "c")]), LogisticRegression()
+    right = peer.cross_val_predict(model, X, classes, cv=FOLDS, method="predict_proba")
+    assert_allclose(validation.cross_predict(model, X, classes, FOLDS, probabilities=True), right)
+
+
+class WithoutId(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return X.drop(columns="id")
+
+
+@pytest.mark.parametrize("ids", [range(120), [f"sample {k}" for k in range(120)]], ids=["numbers", "text"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        ColumnTransformer([("id", "drop", ["id"])], remainder=Standardizer()),
+        ColumnTransformer([("rest", Standardizer(), list("abcdef"))]),
+        FunctionTransformer(lambda table: table.drop(columns="id")),
+        WithoutId(),
+    ],
+    ids=["dropped", "not chosen", "function", "class"],
+)
+def test_a_column_that_the_model_drops_does_not_hide_copies(first, ids):
+    table = pd.DataFrame(np.tile(X, (3, 1)), columns=list("abcdef")).assign(id=ids)
+    noise = np.tile(np.random.default_rng(1).normal(size=40), 3)
+    model = make_pipeline(first, KNeighborsRegressor(1))
+    for wrapped in model, peer.GridSearchCV(model, {}, cv=2):
+        assert validation.cross_validate(wrapped, table, noise).mean() > 0.7
+    assert validation.cross_validate(model, table, noise, validation.kfold(120)).mean() < 0.2

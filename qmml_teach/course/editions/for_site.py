@@ -17,7 +17,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 from nbgrader.utils import is_grade, is_solution
 
-from ..._support import players
+from ..._support.display import players
 from .. import notebooks, sheets
 from ..pages import render
 from . import for_lab, links, sources

@@ -34,6 +34,8 @@ def definitions(module: str) -> dict[str, Definition]:
             source = "\n".join(lines[start - 1 : node.end_lineno])
             found[node.name] = Definition(module, node.name, summary, source)
         elif isinstance(node, ast.ImportFrom) and path.is_dir() and node.level == 1 and node.module:
+            if node.module.startswith("_"):  # a private half
+                continue
             inner = definitions(f"{module}.{node.module}")
             found |= {alias.name: inner[alias.name] for alias in node.names if alias.name in inner}
     return found

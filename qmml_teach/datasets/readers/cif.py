@@ -11,7 +11,7 @@ import numpy as np
 from ase import Atoms
 from ase.geometry import cellpar_to_cell, get_distances
 
-from ..._support.lengths import closest_pairs
+from .contacts import closest_pairs
 from .physics import is_multiple
 from .record import Frame, Record, Refusal, element_of_label
 

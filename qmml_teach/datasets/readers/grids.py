@@ -2,18 +2,15 @@
 
 import csv
 import io
-import re
 import reprlib
 import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, repeat
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import openpyxl
-import pandas as pd
 
 from .cells import Cell, looks_numeric, matching
 from .files import read_bytes, read_text, require_size, suffix_of
@@ -21,7 +18,6 @@ from .files import read_bytes, read_text, require_size, suffix_of
 MAX_CELLS = 10_000_000
 HEADER_WITHIN = 100  # rows
 SEPARATORS = ",;\t|"
-_BLANK = re.compile(r"[,\s]*")
 
 
 @dataclass
@@ -33,7 +29,6 @@ class Grid:
     rows: Mapping[int, Sequence[Cell]]
     above: dict[int, list[Cell]]
     separator: str | None = None
-    decimals: pd.DataFrame | None = None  # columns that are read already, by position; see `_quickly`
 
 
 def read_grid(path: Path, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Grid:
@@ -77,8 +72,6 @@ def _from_text(source: str, text: str, wanted: Sequence[str]) -> Grid:
     ] or found
     top, separator, header, above = min(found, key=lambda candidate: (candidate[0], -len(candidate[2])))
     _require_cells(source, text.count(separator) + len(lines))
-    if separator == "," and (quick := _quickly(lines[top:], top + 1, header, wanted)):
-        return Grid(source, header, quick[0], above, separator, quick[1])
 
     # Strict, because otherwise an unclosed quote swallows the rows below it without a word.
     body = (line.rstrip(" \n") + "\n" for line in lines[top:])
@@ -99,39 +92,6 @@ def _from_text(source: str, text: str, wanted: Sequence[str]) -> Grid:
             "Mend or remove it."
         ) from None
     return Grid(source, header, rows, above, separator)
-
-
-def _quickly(
-    lines: list[str], first: int, header: list[str], wanted: Sequence[str]
-) -> tuple[dict[int, Sequence[Cell]], pd.DataFrame] | None:
-    """The rows, and apart from them the columns of decimals that nobody asked for, read by pandas.
-
-    It is only for lines that all have the header's commas and no quote, where pandas can shift or drop
-    nothing. In the rows, 0.5 stands for each of those decimals.
-    """
-    if len(header) < 10:  # too few columns to gain anything
-        return None
-    filled = {k: line for k, line in enumerate(lines, first) if not _BLANK.fullmatch(line)}
-    data = "".join(filled.values()).encode()
-    commas = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(","))
-    if not filled or commas != len(filled) * (len(header) - 1) or b'"' in data or b"\0" in data:
-        return None
-    with warnings.catch_warnings(action="ignore"):  # of mixed columns, and of the lines that it skips
-        table = pd.read_csv(
-            io.BytesIO(data), header=None, keep_default_na=False, na_values=[""], on_bad_lines="skip"
-        )
-    # pandas skips a line with too many commas. If there is none, then by their total no line has too few.
-    if table.shape != (len(filled), len(header)):
-        return None
-    asked = {i for name in wanted for i in matching(name, header)}
-    floats = {i: table[i].to_numpy() for i in table if i not in asked and table[i].dtype == float}
-    decimals = {
-        i: x for i, x in floats.items() if not np.isinf(x).any() and (np.abs(x - x.round()) > 0).any()
-    }
-    rest = [i for i in table if i not in decimals] or [0]
-    text = pd.read_csv(io.BytesIO(data), header=None, usecols=rest, dtype=object, na_filter=False)
-    cells = [map(str.strip, text[i].tolist()) if i in text else repeat("0.5") for i in table]
-    return dict(zip(filled, zip(*cells))), pd.DataFrame(decimals, index=list(filled))
 
 
 def _heads_rows(names: list[str], separator: str, below: list[str]) -> bool:

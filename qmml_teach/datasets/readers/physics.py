@@ -7,9 +7,10 @@ from contextlib import suppress
 import numpy as np
 from ase import Atoms
 
-from ..._support.lengths import UNITS, closest_pairs, wrong_units
-from ..._support.structures import partly_occupied
+from ..._support.atoms.seen import UNITS, wrong_units
+from ..._support.atoms.structures import partly_occupied
 from .cells import key
+from .contacts import closest_pairs
 from .record import Entry, Record, Refusal
 
 # The least distance between two atoms, over the sum of their covalent radii. Calculations do squeeze atoms.
@@ -91,7 +92,7 @@ def _require_formula(record: Record, entry: Entry) -> None:
 def _check_units(sound: list[tuple[Entry, Record]]) -> None:
     """By what the file says, and by the geometry. A dimer shows nothing, so it goes with its file."""
     structures = [record.atoms for _, record in sound]
-    found = wrong_units(structures)[0] if structures else {}
+    found = wrong_units(structures) if structures else {}
     telling = sum(len(atoms) > 2 or atoms.pbc.any() for atoms in structures)
     usual = Counter(found.values()).most_common(1)[0][0] if 2 * len(found) > telling else None
     for k, (entry, record) in enumerate(sound):

@@ -166,16 +166,13 @@ def tabulate(
     if not all(good):
         columns = _columns(grid, list(compress(rows.values(), good)))
     names, kept = {i: name for name, i in chosen.items()}, list(compress(rows, good))
-    decimals = grid.decimals.loc[kept] if grid.decimals is not None else pd.DataFrame()
     for i, name in enumerate(grid.header):
         if i not in names and (name or any(cell != "" for cell in columns[i].cells)):
             name = name or f"column {i + 1}"
             while name in table:
                 name += f" (column {i + 1})"
             names[i] = name
-            table[name] = (
-                decimals[i].to_numpy() if i in decimals else columns[i].other(marks[i], bool(decimal))
-            )
+            table[name] = columns[i].other(marks[i], bool(decimal))
     units = {name: unit for name in targets if (unit := _one_unit(grid, table, names, name))}
     units = {name: unit for name, unit in units.items() if not split_unit(name)[1]}
     skipped = rows_above(grid, readers) + [problems[k] for k in sorted(problems)]
@@ -183,10 +180,7 @@ def tabulate(
 
 
 def _columns(grid: Grid, rows: list[Sequence[Cell]]) -> list[Column]:
-    if grid.decimals is None and rows:
-        return [Column(cells) for cells in zip(*rows)]
-    done = () if grid.decimals is None else grid.decimals
-    return [Column([row[i] for row in rows[: 1 if i in done else None]]) for i in range(len(grid.header))]
+    return [Column(cells) for cells in (zip(*rows) if rows else [()] * len(grid.header))]
 
 
 def _marks(grid: Grid, columns: list[Column], decimal: str | None) -> list[set[str]]:

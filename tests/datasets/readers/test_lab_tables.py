@@ -136,7 +136,6 @@ def test_rows_that_sum_up_are_no_data(read, last):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_wide_table_reads_alike_with_and_without_quotes(read, seed):
-    """With no quote in the file, its columns of decimals take a quicker way."""
     rng = np.random.default_rng(seed)
     kinds = [["0.25", "-1.5e-3", "1.234"], ["0.1", "", " 2.5 "], ["007", "12"], ["1", "2"], ["1.0", "3.0"]]
     kinds += [["0.5", "n/a"], ["0.5", "inf"], ["12E3", "5"], ["a b", "NA", ""], ["True", "False"], [""]]

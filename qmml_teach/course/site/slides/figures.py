@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nbformat import NotebookNode
 
-from ...._support import players
+from ...._support.display import players
 from ...layout import CourseError
 
 OUTPUT, LINE = "output:", "line:"

@@ -4,32 +4,37 @@ This is the plan of the Gaussian approximation potential (Bartók et al., Phys. 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from ase import Atoms
-from ase.calculators.calculator import Calculator
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
-from sklearn.utils.validation import check_is_fitted
 
-from ._support import labelled, metric
-from ._support.calculator import ModelCalculator
-from ._support.checks import require_count, require_positive
-from ._support.estimator import Model
-from ._support.labelled import Example, Prediction
-from ._support.least_squares import ENERGY_WEIGHTS, StreamedRidge, bump_slopes, gaussian_bumps
-from ._support.runtime import in_threads, progress, require_memory
-from ._support.shells import sample_of
-from ._support.wall import Wall
-from .representations.power_spectrum import PowerSpectrum
+from .._support.atoms.labels import ENOUGH, Example, TrainingSet, require_agreement, training_set
+from .._support.atoms.model import AtomModel
+from .._support.atoms.neighbours import sample_of
+from .._support.atoms.prediction import SURROUNDINGS, Prediction
+from .._support.atoms.seen import centres_among
+from .._support.atoms.structures import elements_of
+from .._support.checks import require_count, require_positive
+from .._support.estimator import with_settings
+from .._support.runtime import in_threads, progress, require_memory
+from ..representations.power_spectrum import PowerSpectrum
+from ._fitting import (
+    ENERGY_WEIGHTS,
+    StreamedRidge,
+    batches,
+    bump_slopes,
+    gaussian_bumps,
+    principal_axes,
+    sharpened,
+)
 
-POOL, TRIAL, TRIAL_CENTERS = (
-    24_000,
-    6000,
-    600,
-)  # atoms that centres are drawn from; atoms and centres of a trial
+POOL = 24_000  # atoms that centres are drawn from
+TRIAL, TRIAL_CENTERS = 6000, 600  # atoms and centres of a trial fit, for each element
+PROBE, PROBE_CENTERS, PROBE_ELEMENTS = 2000, 900, 12  # the most in the fit that checks the labels
 MOST_CENTERS = 15_000  # by default, of all elements together
 
 
@@ -60,7 +65,8 @@ class Bumps:
         return e, k @ self.Z - e[:, None] * x, nearest / self.reach
 
 
-class Potential(RegressorMixin, Model):
+@with_settings
+class Potential(RegressorMixin, AtomModel):
     """The energy of a molecule, slab or crystal as a sum over its atoms, with exact forces and stress.
 
     Atom i, with the `PowerSpectrum` ``p_i``, contributes a constant for its element plus that element's
@@ -69,7 +75,7 @@ class Potential(RegressorMixin, Model):
         sum_s (w (E_s - E(s)))^2 / N_s + sum_s |F_s - F(s)|^2 + lam alpha' K alpha
 
     K is the kernel matrix of the centres, and structure s has N_s atoms. Structures with large forces count
-    for somewhat less. Two small trial fits come first. They set w, and the length scales: short along the
+    for less. Two small trial fits come first. They set w, and the length scales: short along the
     directions in which the atoms' energies change fast, and long along the others.
 
     Atoms that come closer than any in the training data meet a steep wall, so dynamics does not collapse.
@@ -110,19 +116,11 @@ class Potential(RegressorMixin, Model):
     (array([1.9]), 1.9)
     """
 
-    def __init__(
-        self,
-        spectrum: PowerSpectrum | None = None,
-        n_centers: int | None = None,
-        sigma: float = 2.5,
-        lam: float | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.spectrum = spectrum
-        self.n_centers = n_centers
-        self.sigma = sigma
-        self.lam = lam
-        self.random_state = random_state
+    spectrum: PowerSpectrum | None = None
+    n_centers: int | None = None
+    sigma: float = 2.5
+    lam: float | None = None
+    random_state: int | None = 0
 
     def fit(
         self,
@@ -131,110 +129,92 @@ class Potential(RegressorMixin, Model):
         forces: Iterable[ArrayLike] | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Learn from each structure's total energy and, if given, its forces, of shape (atoms, 3)."""
+        """Learn from total energies, and forces of shape (atoms, 3). NaN marks a missing label."""
         require_positive("sigma", self.sigma)
         require_positive("lam", 1 if self.lam is None else self.lam)
         require_count("n_centers", 1 if self.n_centers is None else self.n_centers)
         if not isinstance(self.spectrum, PowerSpectrum | None):
             raise ValueError(f"spectrum must be a PowerSpectrum, but it is {self.spectrum!r}.")
-        examples, self.constants_ = labelled.examples(structures, y, forces, groups)
-        structures = [example.atoms for example in examples]
-        self.spectrum_ = clone(self.spectrum or PowerSpectrum()).set_params(elements=None).fit(structures)
-        self.wall_ = Wall(structures, self.spectrum_.cutoff_, labelled.force_scale(examples))
-        E = len(self.spectrum_.elements_)
+        data = training_set(structures, y, forces)
+        data.hold_out(groups)
+        structures, E = data.structures, len(data.seen.numbers)
         m = self.n_centers or min(2000 * E, MOST_CENTERS // E)
         size = min(m * E, sum(map(len, structures)))
         require_memory(size, size, copies=2.5, advice="Lower n_centers.")
+        self.spectrum_ = clone(self.spectrum or PowerSpectrum()).set_params(elements=None).fit(structures)
+        require_forces_are_slopes(data)
+        self.seen_, self.constants_, scale = data.seen, data.constants, data.force_scale
+        self.wall_ = data.wall(self.spectrum_.cutoff_)
 
-        pools = self._pools([structures[k] for k in sample_of(structures, max(POOL, m * E))])
-        trial = [examples[k] for k in sample_of(structures, TRIAL * E)]
-        scales = [metric.principal_axes(p) for p in pools]
+        pools = self._pools(_sample(data.examples, max(POOL, m * E)))
+        scales = [principal_axes(calm) for calm, _ in pools]
         self.lam_, self.energy_weight_ = 0.1, float(ENERGY_WEIGHTS[0])
-        for first in True, False:
-            self.energy_weight_ = self._fit_bumps(trial, pools, scales, min(m, TRIAL_CENTERS), first)
-            scales = [
-                metric.sharpened(b.M, b.evaluate(p)[1], keep=120 * E) for b, p in zip(self.bumps_, pools)
-            ]
-        self._fit_bumps(examples, pools, scales, m)
+        for _ in range(2):
+            self._place_bumps(pools, scales, min(m, TRIAL_CENTERS))
+            self.energy_weight_ = self._fit_heights(_sample(data.examples, TRIAL * E), scale)
+            slopes = [bumps.evaluate(calm)[1] for bumps, (calm, _) in zip(self.bumps_, pools)]
+            scales = [sharpened(bumps.M, each, keep=120 * E) for bumps, each in zip(self.bumps_, slopes)]
+        self._place_bumps(pools, scales, m)
+        self._fit_heights(data.examples, scale)
         return self
 
-    def predict(self, structures: Iterable[Any]) -> np.ndarray:
-        """The total energy of each structure."""
-        return np.array([result.energy for result in self._evaluate(structures, slopes=False)])
-
-    def predict_forces(self, structures: Iterable[Any]) -> list[np.ndarray]:
-        """``F = -dE/dR``, as one array of shape (atoms, 3) for each structure."""
-        return [result.forces for result in self._evaluate(structures)]
-
-    def predict_stress(self, structures: Iterable[Any]) -> np.ndarray:
-        """``dE/d(strain) / volume`` for each cell, in ASE's order and sign: xx, yy, zz, yz, xz, xy."""
-        return labelled.stresses(self._evaluate(structures))
-
-    def novelty(self, structures: Iterable[Any]) -> list[np.ndarray]:
-        """How far each atom is from the training data. Training atoms are within 1; above 2, we warn."""
-        return [result.novelty for result in self._evaluate(structures, slopes=False, warn=False)]
-
-    def calculator(self, unit: str) -> Calculator:
-        """The model as an ASE calculator. ASE works in eV, so name the energy `unit` of the training data."""
-        check_is_fitted(self)
-        return ModelCalculator(self, unit)
-
-    def _evaluate(
-        self, structures: Iterable[Any], slopes: bool = True, warn: bool = True
-    ) -> list[Prediction]:
-        check_is_fitted(self)
-        structures = self.spectrum_._checked(structures)
-        results = [
-            self._predict(index, atoms, slopes)
-            for index, atoms in enumerate(progress(structures, "structures"))
-        ]
-        if warn:
-            labelled.report_novelty(results)
-        return results
+    def _predictions(self, structures: list[Atoms], slopes: bool) -> list[Prediction]:
+        return [self._predict(*pair, slopes) for pair in enumerate(progress(structures, "structures"))]
 
     def _predict(self, index: int, atoms: Atoms, slopes: bool) -> Prediction:
-        result, element = Prediction.start(atoms, self.constants_), self.spectrum_.element_of(atoms)
+        result, element = Prediction(atoms, self.constants_[atoms.numbers]), self.spectrum_.element_of(atoms)
         for part in self.spectrum_.expand(index, atoms):
             shells, p = part.shells, part.vectors()
             de_dp = np.zeros_like(p)
             for k, bumps in enumerate(self.bumps_):
                 own = element[shells.atoms] == k
-                e, de_dx, result.novelty[shells.atoms[own]] = bumps.evaluate(p[own])
-                result.energy += e.sum()
+                e, de_dx, result.novelty[SURROUNDINGS][shells.atoms[own]] = bumps.evaluate(p[own])
+                result.energies[shells.atoms[own]] += e
                 de_dp[own] = de_dx @ bumps.M.T
+            result.features += p.sum(axis=0) / len(atoms)
             self.wall_.add_to(result, shells)
             if slopes:
                 result.add_slopes(shells, part.gradient(de_dp))
         return result
 
-    def _pools(self, structures: list[Atoms]) -> list[np.ndarray]:
-        """The power spectra of each element's atoms."""
+    def _pools(self, examples: Sequence[Example]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each element, the power spectra of its atoms in calm structures, and those of all its atoms."""
+        structures = [example.atoms for example in examples]
         p = np.vstack(self.spectrum_.transform(structures))
         element = np.concatenate(list(map(self.spectrum_.element_of, structures)))
-        return [p[element == k] for k in range(len(self.spectrum_.elements_))]
+        is_calm = np.repeat([example.is_calm for example in examples], list(map(len, structures)))
+        pools = []
+        for k in range(len(self.spectrum_.elements_)):
+            every, calm = p[element == k], is_calm[element == k]
+            sets_a_scale = 0 < calm.mean() < 1 and not np.allclose(every[calm], every[calm][0])
+            pools.append((every[calm] if sets_a_scale else every, every))
+        return pools
 
-    def _fit_bumps(
-        self,
-        examples: Sequence[Example],
-        pools: list[np.ndarray],
-        scales: list[np.ndarray],
-        m: int,
-        check_labels: bool = False,
-    ) -> float:
-        """Place m bumps for each element, and find their heights. Return a better weight for the energies."""
-        rng = np.random.default_rng(self.random_state)
-        self.bumps_ = [Bumps(*metric.place(p, M, self.sigma, m, rng)) for p, M in zip(pools, scales)]
-        ridge = StreamedRidge(
-            [gaussian_bumps(bumps.Z, bumps.Z) for bumps in self.bumps_], self.energy_weight_, check_labels
-        )
-        for batch in progress(labelled.batches(examples), "fitting"):
-            ridge.add(batch, in_threads(self._rows, batch))
-        if check_labels:
-            ridge.require_consistent_labels()
-        alphas, self.lam_, weight = ridge.solve(self.lam, start=10 * self.lam_)
+    def _place_bumps(
+        self, pools: list[tuple[np.ndarray, np.ndarray]], scales: list[np.ndarray], m: int
+    ) -> None:
+        """Scale each element's M to the width sigma, and put up to m bumps on its atoms."""
+        rng, self.bumps_ = np.random.default_rng(self.random_state), []
+        for (calm, every), M in zip(pools, scales):
+            mean = calm.mean(axis=0)
+            spread = np.sqrt(2 * ((calm - mean) @ M).var(axis=0).sum())
+            M = M / (self.sigma * spread or 1.0)
+            self.bumps_.append(Bumps(mean, M, *centres_among((every - mean) @ M, m, rng)))
+
+    def _fit_heights(self, examples: Sequence[Example], force_scale: float) -> float:
+        """Find each bump's alpha. Returns a better weight for the energies."""
+        alphas, self.lam_, weight = self._ridge(examples, force_scale).solve(self.lam, start=10 * self.lam_)
         for bumps, alpha in zip(self.bumps_, alphas):
             bumps.alpha = alpha
         return weight
+
+    def _ridge(self, examples: Sequence[Example], force_scale: float) -> StreamedRidge:
+        K = [gaussian_bumps(bumps.Z, bumps.Z) for bumps in self.bumps_]
+        ridge = StreamedRidge(K, self.energy_weight_, force_scale)
+        del K  # its factors are all that is needed
+        for batch in progress(batches(examples), "fitting"):
+            ridge.add(batch, in_threads(self._rows, batch))
+        return ridge
 
     def _rows(self, example: Example) -> np.ndarray:
         """What each bump adds to a structure's energy, in the first row, and to its forces, in the others."""
@@ -255,3 +235,35 @@ class Potential(RegressorMixin, Model):
                     for atom, slope in bump_slopes(x, bumps.Z, values, i[pairs] - own[0], j[pairs], dx):
                         columns[1 + 3 * atom : 4 + 3 * atom] -= slope
         return rows
+
+
+def require_forces_are_slopes(data: TrainingSet) -> None:
+    """Fit a small potential to the forces alone, and raise if its energies contradict those given.
+
+    A model that learns from both labels can bend to both, so it cannot make this check on itself.
+
+    >>> r = np.linspace(0.6, 1.0, 12)
+    >>> dimers = [Atoms("H2", positions=[(0, 0, 0), (0, 0, length)]) for length in r]
+    >>> gradients = [np.outer([-1, 1], [0, 0, 2 * (length - 0.7)]) for length in r]
+    >>> require_forces_are_slopes(training_set(dimers, (r - 0.7) ** 2, gradients))
+    Traceback (most recent call last):
+    ValueError: The energies rise where the forces say that they fall...
+    """
+    both = [e for e in data.calm if e.forces is not None and not np.isnan(e.energy)]
+    if len(both) < ENOUGH:
+        return
+    sample = _sample(both, max(PROBE, 20 * int(np.median([len(e.atoms) for e in both]))))
+    structures = [example.atoms for example in sample]
+    if (E := len(elements_of(structures))) > PROBE_ELEMENTS:
+        return
+    probe = Potential()
+    probe.spectrum_ = (PowerSpectrum() if E <= 4 else PowerSpectrum(n_radial=3, l_max=1)).fit(structures)
+    probe.energy_weight_, pools = ENERGY_WEIGHTS[0], probe._pools(sample)
+    probe._place_bumps(pools, [principal_axes(calm) for calm, _ in pools], PROBE_CENTERS // max(E, 3))
+    ridge = probe._ridge([replace(e, energy=np.nan, held_out=False) for e in sample], data.force_scale)
+    sample = sample[:: 1 + len(sample) // 500]
+    require_agreement(sample, *ridge.posterior([probe._rows(replace(e, forces=None)) for e in sample]))
+
+
+def _sample(examples: Sequence[Example], most_atoms: int) -> list[Example]:
+    return [examples[k] for k in sample_of([example.atoms for example in examples], most_atoms)]

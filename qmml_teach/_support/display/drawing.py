@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 from scipy.spatial import KDTree
 
-from .columns import fix_signs
+from ..columns import fix_signs
 
 COLORS, SIZES = 0.35 + 0.65 * jmol_colors, 0.17 + 0.28 * covalent_radii  # by atomic number
 UPRIGHT = np.array([[0.96, 0.28, 0], [-0.0784, 0.2688, 0.96], [0.2688, -0.9216, 0.28]])  # a cell, with z up

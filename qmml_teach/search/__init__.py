@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from ._support.checks import require_choice, require_count, require_positive
-from ._support.columns import first_least, ranges
-from ._support.conditions import encode, results
-from ._support.groups import first_rows
-from .distances import squared_euclidean
-from .gp import GaussianProcess
+from .._support.checks import require_choice, require_count, require_positive
+from .._support.columns import first_least, ranges
+from .._support.groups import first_rows
+from ..distances import squared_euclidean
+from ..gp import GaussianProcess
+from ._conditions import encode, results
 
 
 def expected_improvement(mean: ArrayLike, std: ArrayLike, best: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What `ForceField` asks of its frames and labels."""
+"""That the frames of a `ForceField` are of one molecule, with its atoms in one order."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,8 @@ from ase import Atoms
 from ase.data import covalent_radii
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
-from scipy.special import stdtr
 
-from .structures import describe
+from .._support.atoms.structures import describe
 
 BONDED, APART = 1.2, 1.5  # distances, over the sum of two atoms' covalent radii
 
@@ -105,46 +104,3 @@ def _swap_gains(M: np.ndarray, W: np.ndarray) -> np.ndarray:
     """Half the change in ``(M * W).sum()`` if atoms i and j are swapped in M, for every i and j."""
     A = M @ W
     return A + A.T - A.diagonal() - A.diagonal()[:, None] + 2 * M * W
-
-
-def require_consistent(E: np.ndarray, from_forces: np.ndarray, forces_fit: bool) -> None:
-    """Raise if the energies given, E, contradict those that the forces imply, up to a constant.
-
-    A model may know the energies poorly, so only a clear trend counts. Its size counts only if `forces_fit`,
-    since a large penalty shrinks the model.
-    """
-    if len(E) < 4 or np.ptp(E) == 0 or np.ptp(from_forces) == 0:
-        return
-    r, ratio = np.corrcoef(E, from_forces)[0, 1], E.std() / from_forces.std()
-    clear = stdtr(len(E) - 2, -abs(r) * np.sqrt((len(E) - 2) / max(1 - r**2, 1e-16))) < 2e-4  # Student's t
-    if clear and r < 0:
-        raise ValueError(
-            "The energies rise where the forces say that they fall. If those are gradients, dE/dR, pass "
-            "minus them as the forces. Otherwise check that the energies belong to these frames."
-        )
-    allowed = 8 if not clear else 1.5 if r > 0.95 and len(E) >= 20 else 3
-    if forces_fit and (clear or len(E) >= 10) and abs(np.log(ratio)) > np.log(allowed):
-        raise ValueError(
-            f"The energies vary {ratio:.3g} times as much as the forces imply, so their units differ. Give "
-            "the forces in the energies' unit per angstrom."
-        )
-
-
-def as_labels(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """One finite entry of the right shape for each frame."""
-    try:
-        if getattr(values, "shape", ())[1:] == (1,):  # a column vector, or a table of one column
-            values = np.asarray(values)[:, 0]
-        rows = [np.array(row, dtype=float) for row in values]  # a pandas column of arrays, too
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{name} must be numbers in the shape {shape}, one entry per frame: {error}"
-        ) from None
-    if len(rows) != shape[0]:
-        raise ValueError(f"There are {shape[0]} structures but {name} for {len(rows)}. Give one per frame.")
-    for index, row in enumerate(rows):
-        if row.shape != shape[1:]:
-            raise ValueError(f"{name}[{index}] has shape {row.shape}, but it must have shape {shape[1:]}.")
-        if not np.isfinite(row).all():
-            raise ValueError(f"{name}[{index}] holds NaN or infinity. Mend that frame or leave it out.")
-    return np.array(rows)

@@ -80,15 +80,3 @@ def _unlike(M: np.ndarray, orders: np.ndarray) -> np.ndarray:
         if keep[k]:
             keep[k + 1 :] &= (np.abs(prints[k + 1 :] - prints[k]) > slack[k]).any(axis=1)
     return keep
-
-
-def places_within(bags: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each entry of each row, how many of that row's entries in the same bag come before it by value."""
-    by_value = np.argsort(values, axis=1)
-    bag = np.take_along_axis(bags, by_value, axis=1).astype(np.int16)  # which NumPy sorts in linear time
-    by_bag = np.argsort(bag, axis=1, kind="stable")
-    bag, steps = np.take_along_axis(bag, by_bag, axis=1), np.arange(bags.shape[1])
-    starts = np.maximum.accumulate(np.where(np.diff(bag, axis=1, prepend=-1) > 0, steps, 0), axis=1)
-    places = np.empty_like(by_value)
-    np.put_along_axis(places, np.take_along_axis(by_value, by_bag, axis=1), steps - starts, axis=1)
-    return places

@@ -10,20 +10,20 @@ from typing import Any, Self
 
 import numpy as np
 from ase import Atoms
-from ase.calculators.calculator import Calculator
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from . import kernels
-from ._support.calculator import ModelCalculator as _Calculator  # the name by which saved ones know it
-from ._support.checks import require_positive
-from ._support.estimator import Model
-from ._support.frames import Bonds, as_labels, require_consistent, require_same_atoms
-from ._support.permutations import pair_orders, permutation_group, summed_kernel
-from ._support.representation import TakesStructures
-from ._support.runtime import notice, progress, require_memory
-from ._support.structures import CLOSEST, as_molecules, overlap_error
-from .krr import solve_dual
+from .. import kernels
+from .._support.atoms.labels import ENOUGH, TrainingSet, as_forces, require_agreement, training_set
+from .._support.atoms.model import AtomModel
+from .._support.atoms.prediction import Prediction
+from .._support.atoms.structures import CLOSEST, as_molecules, overlap_error
+from .._support.calculator import ModelCalculator as _Calculator  # noqa: F401  (saved ones know it so)
+from .._support.checks import require_positive
+from .._support.estimator import with_settings
+from .._support.runtime import notice, progress, require_memory
+from ..krr import solve_dual
+from ._bonds import Bonds, require_same_atoms
+from ._permutations import pair_orders, permutation_group, summed_kernel
 
 LONG_FIT = 5000  # equations; a larger system takes seconds, and says that it is being solved
 
@@ -74,7 +74,8 @@ def _internal(J: np.ndarray, F: np.ndarray, m: int) -> tuple[np.ndarray, np.ndar
     return J @ VT.transpose(0, 2, 1), np.einsum("nva,na->nv", VT, F.reshape(len(F), -1))
 
 
-class ForceField(TakesStructures, Model):
+@with_settings
+class ForceField(AtomModel):
     """``E(x) = sum_i k(x, x_i) (x - x_i).beta_i + b``, fitted so that ``-dE/dR`` matches the given forces.
 
     Here x holds the inverse distances, raised to a power, and k is the Gaussian kernel. The sum runs over the
@@ -119,38 +120,30 @@ class ForceField(TakesStructures, Model):
 
     _as_structures = staticmethod(as_molecules)
 
-    permutations: bool | ArrayLike = False  # these three are for models that were saved without them
-    power = power_ = 1.0
-
-    def __init__(
-        self,
-        sigma: float | None = None,
-        lam: float | None = None,
-        permutations: bool | ArrayLike = True,
-        power: float = 1.5,
-    ) -> None:
-        self.sigma = sigma
-        self.lam = lam
-        self.permutations = permutations
-        self.power = power
+    sigma: float | None = None
+    lam: float | None = None
+    permutations: bool | ArrayLike = True
+    power: float = 1.5
 
     def fit(self, structures: Iterable[Any], forces: ArrayLike, energies: ArrayLike | None = None) -> Self:
         """Learn from forces of shape (n, N, 3). `energies` fix b, and must agree with the forces.
 
-        Without them the mean energy is 0.
+        Without them the mean energy is 0. NaN marks a missing label.
         """
         require_positive("power", self.power)
         for name, value in ("sigma", self.sigma), ("lam", self.lam):
             if value is not None:
                 require_positive(name, value)
-        frames = self._training_structures(structures)
+        frames = as_molecules(structures)
         require_same_atoms(frames, frames[0])
         n, N = len(frames), len(frames[0])
-        F = as_labels("forces", forces, (n, N, 3))
-        E = np.zeros(n) if energies is None else as_labels("energies", energies, (n,))
         m = max(3 * N - 6, 1)  # the ways in which the molecule can deform
         columns = n * m + 6 * N * (N - 1) // 2  # of the kernel matrix, and the copies of the Jacobians
         require_memory(n * m, columns, advice="Train on fewer frames.")
+        data = training_set(frames, energies, forces)
+        F = np.array(as_forces([example.forces for example in data.examples], frames))
+        if np.isnan(F).all():
+            raise ValueError("No force is known. For energies alone, use Potential or LocalKernelRidge.")
 
         X, J = map(np.array, zip(*(inverse_distances(atoms, k) for k, atoms in enumerate(frames))))
         self.molecule_, self.power_ = Atoms(numbers=frames[0].numbers), self.power
@@ -161,36 +154,27 @@ class ForceField(TakesStructures, Model):
         self._bonds.require_one_order(copies=len(Q))
         self.sigma_ = min(N, 8) * kernels.median_distance(X) if self.sigma is None else self.sigma
         self.lam_ = float(np.clip(3e-9 * m**2, 1e-8, 1e-5)) if self.lam is None else self.lam
-        self.beta_ = self._solve(X, *_internal(J, F, m), Q)[:, Q].reshape(self.X_fit_.shape)
-
-        self.intercept_ = 0.0  # so that we get the sum alone
-        sums, fitted = map(np.array, zip(*map(self._energy_and_forces, X, J)))
-        require_consistent(E, sums, forces_fit=np.linalg.norm(fitted - F) < 0.2 * np.linalg.norm(F))
-        self.intercept_ = float(np.mean(E - sums))
+        counts = data["weight"][:, None, None] * ~np.isnan(F)  # how much each force component counts
+        weighted = J * counts.reshape(n, 1, -1), np.nan_to_num(F) * counts
+        self.beta_ = self._solve(X, *_internal(*weighted, m), Q)[:, Q].reshape(self.X_fit_.shape)
+        self._fit_intercept(data, X, J, F)
+        self.seen_ = data.seen
+        self.seen_.mark(np.zeros(len(self.X_fit_), dtype=int), self.X_fit_)
         return self
-
-    def predict(self, structures: Iterable[Any]) -> np.ndarray:
-        """The energy of each frame."""
-        return np.array([energy for energy, _ in self._evaluate(structures)])
 
     def predict_forces(self, structures: Iterable[Any]) -> np.ndarray:
         """``F = -dE/dR`` for each frame, in the shape (n, N, 3)."""
-        return np.array([forces for _, forces in self._evaluate(structures)])
+        return np.array(super().predict_forces(structures))
 
     def score(self, structures: Iterable[Any], forces: ArrayLike) -> float:
         """Minus the mean absolute error of the force components, so that larger is better."""
-        predicted = self.predict_forces(structures)
-        return -float(np.abs(as_labels("forces", forces, predicted.shape) - predicted).mean())
-
-    def calculator(self, unit: str) -> Calculator:
-        """The model as an ASE calculator. ASE works in eV, so name the energy `unit` of the training data."""
-        check_is_fitted(self)
-        return _Calculator(self, unit)
+        frames = as_molecules(structures)
+        return -float(np.nanmean(np.abs(self.predict_forces(frames) - as_forces(forces, frames))))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "molecule_" in state:  # a model saved without permutations has only the identity
-            self.__dict__.setdefault("permutations_", np.arange(len(self.molecule_))[None])
+        if "molecule_" in state:  # format 1 had neither a power nor permutations
+            state = {"power_": 1.0, "permutations_": np.arange(len(state["molecule_"]))[None]} | state
+        super().__setstate__({"permutations": False, "power": 1.0} | state)
 
     def _solve(self, X: np.ndarray, J: np.ndarray, F: np.ndarray, Q: np.ndarray) -> np.ndarray:
         """``beta_i = J_i alpha_i``, where ``(K + lam I) alpha = -F`` and K adds up the copies' kernels."""
@@ -205,17 +189,37 @@ class ForceField(TakesStructures, Model):
             alpha, _ = solve_dual(K, -F.ravel() / scale, self.lam_, fit_intercept=False)
         return np.einsum("nda,na->nd", J, alpha.reshape(n, m))
 
+    def _fit_intercept(self, data: TrainingSet, X: np.ndarray, J: np.ndarray, F: np.ndarray) -> None:
+        self.intercept_ = 0.0  # so that we get the sum alone
+        sums, fitted = map(np.array, zip(*map(self._energy_and_forces, X, J)))
+        given = data["energy"] + data.constants[self.molecule_.numbers].sum()
+        known = np.flatnonzero(~np.isnan(given) & data["is_calm"])
+        forces_fit = np.nansum((fitted - F)[known] ** 2) < 0.04 * np.nansum(
+            F[known] ** 2
+        )  # a poor model proves nothing
+        if forces_fit and len(known) >= ENOUGH:
+            require_agreement([data.examples[k] for k in known], sums[known])
+        self.intercept_ = float(np.mean((given - sums)[known]) if len(known) else -sums.mean())
+
     @cached_property
     def _bonds(self) -> Bonds:
         return Bonds(self.molecule_, self.X_fit_ ** (1 / self.power_))
 
-    def _evaluate(self, structures: Iterable[Any]) -> list[tuple[float, np.ndarray]]:
-        frames, results = self._new_structures(structures), []
+    def _new_structures(self, structures: Iterable[Any]) -> list[Atoms]:
+        frames = super()._new_structures(structures)
         require_same_atoms(frames, self.molecule_)
-        for index, atoms in enumerate(frames):
+        return frames
+
+    def _predictions(self, structures: list[Atoms], slopes: bool) -> list[Prediction]:
+        results = []
+        for index, atoms in enumerate(structures):
             x, J = inverse_distances(atoms, index)
             self._bonds.require_known(x, index)
-            results.append(self._energy_and_forces(*_raised(x, J, self.power_)))
+            x, J = _raised(x, J, self.power_)
+            energy, forces = self._energy_and_forces(x, J)
+            results.append(result := Prediction(atoms, np.full(len(atoms), energy / len(atoms))))
+            result.forces = forces
+            result.describe_atoms(x[None], self.seen_.feature_novelty(np.zeros(1), x[None]))
         return results
 
     def _energy_and_forces(self, x: np.ndarray, J: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Below `search`: tables of experimental conditions as numbers, and which of their rows are the same."""
+"""Tables of experimental conditions as numbers, and which of their rows are the same."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from .columns import ranges
+from .._support.columns import ranges
 
 NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 

@@ -12,7 +12,7 @@ from ase import Atoms
 from ase.data import covalent_radii
 from scipy.spatial.distance import squareform
 
-from .frames import BONDED
+from ._bonds import BONDED
 
 MOST_FOUND, MOST_GIVEN = 72, 720  # members of a group; a prediction takes time in proportion
 TRIALS, BEAM = 100, 32  # pairs of frames that are matched; partial matches that are kept

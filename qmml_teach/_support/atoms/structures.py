@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from ase import Atoms
-from ase.data import atomic_numbers, chemical_symbols
-from scipy.spatial.distance import pdist
+from ase.data import chemical_symbols
 
-from .groups import within
-from .runtime import blocks, in_threads
+from ..runtime import blocks, in_threads
 
 CLOSEST = 0.01  # angstrom; atoms nearer than this are one atom written twice
 BESIDE = (
@@ -94,10 +92,9 @@ def elements_of(structures: Sequence[Atoms], elements: Iterable[str] | None = No
     return sorted(symbols, key=chemical_symbols.index)
 
 
-def element_counts(structures: Sequence[Atoms], elements: Sequence[str]) -> np.ndarray:
-    """The number of atoms of each element (columns) in each structure (rows)."""
-    numbers = [atomic_numbers[symbol] for symbol in elements]
-    return np.array([np.bincount(atoms.numbers, minlength=119)[numbers] for atoms in structures])
+def element_counts(structures: Sequence[Atoms]) -> np.ndarray:
+    """The number of atoms in each structure (rows) of each atomic number (columns)."""
+    return np.array([np.bincount(atoms.numbers, minlength=len(chemical_symbols)) for atoms in structures])
 
 
 def for_each_size(work: Callable[[np.ndarray], None], structures: Sequence[Atoms]) -> None:
@@ -108,42 +105,6 @@ def for_each_size(work: Callable[[np.ndarray], None], structures: Sequence[Atoms
         rows[block] for rows in stacks for block in blocks(len(rows), 1 + 250_000 // sizes[rows[0]] ** 2)
     ]
     in_threads(work, parts, most=1 + (len(structures) > 1000))  # more would only wait for the interpreter
-
-
-def same_geometry(structures: Sequence[Atoms]) -> np.ndarray:
-    """The grouping of structures with the same atoms, cell and distances, to a thousandth of an angstrom."""
-    formulas = pd.Series([np.sort(atoms.numbers).tobytes() for atoms in structures])
-    leader = np.arange(len(structures))
-    for rows in formulas.groupby(formulas).indices.values():
-        if len(rows) > 1:
-            prints = np.array([_fingerprint(structures[row]) for row in rows])
-            leader[rows] = len(structures) * (1 + rows[0]) + within(prints, 1e-3 * np.sqrt(prints.shape[1]))
-    return pd.factorize(leader)[0]
-
-
-def _fingerprint(atoms: Atoms) -> np.ndarray:
-    R, Z = atoms.positions[:200], atoms.numbers[:200, None]
-    distances = np.sort(pdist(R) + 100 * pdist(Z))
-    cell = np.linalg.svd(np.nan_to_num(atoms.cell.array) * atoms.pbc[:, None], compute_uv=False)
-    return np.concatenate([cell, distances[:: 1 + len(distances) // 1000]])
-
-
-def require_elements(structures: Sequence[Atoms], elements: Sequence[str]) -> None:
-    """Raise if a structure holds an element that the representation was not fitted for.
-
-    >>> require_elements([Atoms("HF")], ["H", "C"])
-    Traceback (most recent call last):
-    ValueError: Structure 0 (HF) holds F, and the representation was fitted for H, C only...
-    """
-    known = {chemical_symbols.index(symbol) for symbol in elements}
-    for index, atoms in enumerate(structures):
-        if not known.issuperset(atoms.numbers.tolist()):
-            unseen = sorted(set(atoms.symbols) - set(elements))
-            raise ValueError(
-                f"{describe(index, atoms)} holds {', '.join(unseen)}, and the representation was fitted for "
-                f"{', '.join(elements)} only. A model knows nothing of an element that it never saw: fit on "
-                "structures that hold it. To make room for it in the features alone, list it in elements=."
-            )
 
 
 def overlap_error(index: int, atoms: Atoms, i: int, j: int) -> ValueError:
@@ -188,7 +149,8 @@ def _as_atoms(index: int, structure: Any) -> Atoms:
     if hasattr(structure, "sites"):
         lattice = getattr(structure, "lattice", None)
         box = {} if lattice is None else {"cell": lattice.matrix, "pbc": lattice.pbc}
-        return Atoms(numbers=structure.atomic_numbers, positions=structure.cart_coords, **box)
+        state = {"charge": structure.charge, "multiplicity": structure.spin_multiplicity} if not box else {}
+        return Atoms(numbers=structure.atomic_numbers, positions=structure.cart_coords, info=state, **box)
     raise TypeError(
         f"Structure {index} is a {type(structure).__name__}. Give ase.Atoms, or pymatgen's Molecule or "
         "Structure."

@@ -1,8 +1,4 @@
-"""The pairs and angles within a cutoff, and sums over them, for many structures at once.
-
-pymatgen finds the neighbours in a crystal and SciPy's tree those in a molecule, both without looking at every
-pair of atoms.
-"""
+"""The pairs and angles within a cutoff, and sums over them, for many structures at once."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,12 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from ase import Atoms
 from scipy.sparse import coo_array
-from scipy.spatial import KDTree
 
-from .runtime import blocks
-from .structures import CLOSEST, describe, overlap_error
-
-MOST_NEIGHBOURS = 5000  # per atom; diamond has as many within 19 angstrom
+from .._support.atoms.neighbours import neighbours_of
+from .._support.runtime import blocks
 
 
 def sum_by(slots: np.ndarray, n_slots: int, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -94,45 +87,3 @@ def pairs_in_batches(structures: Sequence[Atoms], cutoff: float) -> Iterator[Pai
             r = np.linalg.norm(vectors, axis=1)
             yield Pairs(numbers, owner, i, j, r, vectors / r[:, None])
             batch, n_atoms = [], 0
-
-
-def neighbours_of(index: int, atoms: Atoms, cutoff: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each atom i, in rising order, each of its neighbours j, and the vector from i to j."""
-    R = atoms.positions
-    if atoms.pbc.any():
-        from pymatgen.optimization.neighbors import find_points_in_spheres  # only crystals need pymatgen
-
-        cell = _cell(index, atoms, cutoff)
-        R = R - (np.floor(R @ np.linalg.inv(cell)) * atoms.pbc) @ cell  # strays would enlarge the search
-        i, j, image, _ = find_points_in_spheres(R, R, float(cutoff), atoms.pbc.astype(np.int64), cell)
-        others = (i != j) | image.any(axis=1)
-        i, j, shift = i[others], j[others], image[others] @ cell
-    else:
-        a, b = KDTree(R).query_pairs(cutoff, output_type="ndarray").T
-        i, j, shift = np.concatenate([a, b]), np.concatenate([b, a]), 0.0
-    vectors = R[j] + shift - R[i]
-    if (overlap := np.linalg.norm(vectors, axis=1) < CLOSEST).any():
-        raise overlap_error(index, atoms, *sorted([i[overlap][0], j[overlap][0]]))
-    order = np.argsort(i, kind="stable")
-    return i[order], j[order], vectors[order]
-
-
-def _cell(index: int, atoms: Atoms, cutoff: float) -> np.ndarray:
-    """Three cell vectors: the periodic ones, and unit vectors at right angles to them for the rest."""
-    periodic = atoms.cell.array[atoms.pbc]
-    if not np.isfinite(periodic).all() or np.linalg.matrix_rank(periodic) < len(periodic):
-        raise ValueError(
-            f"{describe(index, atoms)} is periodic, but its cell is missing or flat. Give it a cell vector "
-            "for each periodic direction, or set its pbc to False."
-        )
-    cell = np.empty((3, 3))
-    cell[atoms.pbc], cell[~atoms.pbc] = periodic, np.linalg.svd(periodic)[2][len(periodic) :]
-    ball = [2 * cutoff, np.pi * cutoff**2, 4 / 3 * np.pi * cutoff**3][len(periodic) - 1]
-    neighbours = (len(atoms) if atoms.pbc.all() else 1) * ball / abs(np.linalg.det(cell))
-    if neighbours > MOST_NEIGHBOURS:
-        raise ValueError(
-            f"{describe(index, atoms)} has about {neighbours:,.0f} neighbours per atom within {cutoff} "
-            f"angstrom, and the limit is {MOST_NEIGHBOURS:,}. Check that its cell is in angstrom, or "
-            "shorten the cutoff."
-        )
-    return cell

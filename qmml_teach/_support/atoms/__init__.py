@@ -1,0 +1,1 @@
+"""What the models and representations of atoms share: `labels` leads in, and `model` leads out."""

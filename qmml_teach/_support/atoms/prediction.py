@@ -1,0 +1,44 @@
+"""What a model on atoms says of one structure."""
+
+from typing import Any
+
+import numpy as np
+from ase import Atoms
+
+from .neighbours import Shells
+from .seen import FAR
+
+SURROUNDINGS, VOLUME, CONTACT = "new surroundings", "a new volume per atom", "atoms that are too close"
+
+
+class Prediction:
+    """A structure's results, as its atoms' parts are added. `virial` is ``dE/d(strain)``."""
+
+    def __init__(self, atoms: Atoms, energies: np.ndarray) -> None:
+        self.atoms, self.energies = atoms, energies
+        self.forces, self.virial = np.zeros((len(atoms), 3)), np.zeros((3, 3))
+        self.features: Any = 0.0  # of the average atom
+        self.novelty = {cause: np.zeros(len(atoms)) for cause in (SURROUNDINGS, VOLUME, CONTACT)}
+
+    def describe_atoms(self, features: np.ndarray, novelty: np.ndarray) -> None:
+        """Note the model's own features of the atoms, and how new they are."""
+        self.features, self.novelty[SURROUNDINGS][:] = features.mean(axis=0), novelty
+
+    def add_slopes(self, shells: Shells, slopes: np.ndarray) -> None:
+        """Add the forces and virial that follow from the energy's slope by each bond's vector."""
+        self.forces[shells.atoms] += slopes.sum(axis=1)
+        for axis in range(3):
+            np.subtract.at(self.forces[:, axis], shells.j.ravel(), slopes[..., axis].ravel())
+        self.virial += shells.bonds.reshape(-1, 3).T @ slopes.reshape(-1, 3)
+
+    @property
+    def stress(self) -> np.ndarray | None:
+        """As xx, yy, zz, yz, xz, xy, or None without a periodic cell that has a volume."""
+        if not (self.atoms.pbc.any() and self.atoms.cell.volume):
+            return None
+        return self.virial[[0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1]] / self.atoms.cell.volume
+
+    @property
+    def far(self) -> dict[str, np.ndarray]:
+        """For each cause, the atoms that it makes far from the training data."""
+        return {cause: np.flatnonzero(each > FAR) for cause, each in self.novelty.items() if each.max() > FAR}

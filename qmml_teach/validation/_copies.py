@@ -1,0 +1,90 @@
+"""Which rows a model cannot tell apart, whether they hold numbers, text or structures."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.preprocessing import FunctionTransformer
+
+from .._support.atoms.labels import same_structures
+from .._support.atoms.structures import as_structures
+from .._support.groups import copies
+
+
+def copies_for(first_step: Any, X: Any, y: np.ndarray) -> np.ndarray:
+    """The grouping of rows that are equal in the columns that a model's first step does not drop."""
+    if isinstance(first_step, ColumnTransformer):
+        kept = [columns for _, step, columns in first_step.transformers if step != "drop"]
+        dropped = [columns for _, step, columns in first_step.transformers if step == "drop"]
+        steps = [(f"keep {k}", "passthrough", [c] if np.isscalar(c) else c) for k, c in enumerate(kept)]
+        steps += [(f"drop {k}", "drop", columns) for k, columns in enumerate(dropped)]
+        rest = "drop" if first_step.remainder == "drop" else "passthrough"
+        chooser = ColumnTransformer(steps, remainder=rest).set_output(transform="pandas")
+        X = chooser.fit_transform(pd.DataFrame(X))
+    elif getattr(X, "ndim", 1) == 2 and _is_the_users_code(first_step):
+        X = clone(first_step).fit_transform(X, y)
+    return _copies(X, y)
+
+
+def _is_the_users_code(step: Any) -> bool:
+    """Such a step may drop any column. The libraries' own are left alone, since some learn from y."""
+    is_library = type(step).__module__.partition(".")[0] in ("sklearn", "qmml_teach")
+    return isinstance(step, FunctionTransformer) or (hasattr(step, "fit_transform") and not is_library)
+
+
+def _copies(X: Any, y: np.ndarray) -> np.ndarray:
+    """The grouping of equal rows, whether they hold numbers, text or structures."""
+    if hasattr(X, "tocsr") or getattr(X, "ndim", 1) > 2:
+        return np.arange(X.shape[0])
+    if isinstance(X, list | tuple) and not (
+        isinstance(X[0], list | tuple | np.ndarray) and np.ndim(X[0]) == 1
+    ):
+        X = pd.Series(list(X), dtype=object)
+    table = pd.DataFrame(X).infer_objects()
+    numbers = table.select_dtypes(["number", "bool"])
+    parts = [_column_copies(table.iloc[:, k]) for k, name in enumerate(table) if name not in numbers]
+    if numbers.size:
+        values = numbers.to_numpy(dtype=float, na_value=np.nan)
+        known = np.isfinite(values)
+        values = values if known.all() else np.hstack([np.where(known, values, 0), known])
+        parts.append(copies(values, y if y.dtype.kind == "f" and np.isfinite(y).all() else None))
+    return pd.factorize(pd.Series(list(zip(*parts))))[0] if len(parts) > 1 else parts[0]
+
+
+def _column_copies(column: pd.Series) -> np.ndarray:
+    if hasattr(column.iloc[0], "positions") or hasattr(column.iloc[0], "sites"):
+        return same_structures(as_structures(column))
+    if all(isinstance(value, str) for value in column):
+        spellings = _molecules(column) or column.map(cache(_composition))
+        return pd.factorize(pd.Series(spellings))[0]
+    plain = [value if np.isscalar(value) or value is None else id(value) for value in column]
+    return pd.factorize(pd.Series(plain, dtype=object), use_na_sentinel=False)[0]
+
+
+def _molecules(column: pd.Series) -> list[str] | None:
+    """One spelling for CCO and OCC, if the column holds SMILES throughout and cannot be one of formulas."""
+    from ..representations.smiles import canonical_smiles
+
+    if not str(column.name).endswith("smiles") and all(
+        _composition(text) != text for text in column.unique()
+    ):
+        return None
+    try:
+        return list(map(cache(canonical_smiles), column))
+    except ValueError:
+        return None
+
+
+def _composition(text: str) -> str:
+    """One spelling for MgB2, B2Mg and Mg0.5B1. Text that is no formula stays as it is."""
+    from ..representations.formulas import parse_formula
+
+    try:
+        amounts = parse_formula(text)
+    except ValueError:
+        return text
+    total = sum(amounts.values())
+    return " ".join(f"{symbol}{amounts[symbol] / total:.6f}" for symbol in sorted(amounts))
