@@ -74,29 +74,20 @@ def _blas() -> ThreadpoolController:
 def jobs(
     function: Callable[[T], R], items: Sequence[T], workers: int, abort: Event | None = None
 ) -> Iterator[Iterator[tuple[T, Future[R]]]]:
-    """Each item and its outcome, as they finish. Ctrl-C sets `abort`, and no further job is started."""
-    if workers <= 1:
-        yield ((item, _outcome(function, item)) for item in items)
-        return
+    """Each item and its outcome, as they finish. Ctrl-C or an error sets `abort`, and starts no further job.
+
+    Even one worker has a thread of its own. In the main thread, nbclient would take Ctrl-C for itself.
+    """
     pool = ThreadPoolExecutor(workers)
     try:
         started = {pool.submit(function, item): item for item in items}
         yield ((started[job], job) for job in as_completed(started))
-    except KeyboardInterrupt:
+    except BaseException:
         if abort:
             abort.set()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _outcome(function: Callable[[T], R], item: T) -> Future[R]:
-    job: Future[R] = Future()
-    try:
-        job.set_result(function(item))
-    except Exception as error:
-        job.set_exception(error)
-    return job
 
 
 @contextmanager

@@ -46,6 +46,8 @@ def run(
     stopped: dict[int, str] = {}
     furthest: list[NotebookNode] = []
     for _ in range(MOST_RUNS):
+        if limits.abort.is_set():
+            raise KeyboardInterrupt
         cells = [new_code_cell("" if k in stopped else source) for k, source in enumerate(sources)]
         client = _Watched(new_notebook(cells=cells), limits, deadline)
         if client.run_in(folder, files):
@@ -56,7 +58,7 @@ def run(
         if time.monotonic() > deadline and stopped and client.index < max(stopped):
             break  # cut short while repeating cells that have already run
         stopped[client.index] = client.reason
-        if time.monotonic() > deadline or limits.abort.is_set():
+        if time.monotonic() > deadline:
             break
     return furthest, stopped
 

@@ -1,4 +1,5 @@
 import sys
+import threading
 import time
 from types import SimpleNamespace
 
@@ -26,9 +27,13 @@ def test_one_worker_starts_no_pool(monkeypatch):
     monkeypatch.setattr(runtime, "ThreadPoolExecutor", None)
     monkeypatch.setattr(runtime, "cores", lambda: 1)
     assert runtime.in_threads(abs, [-1, -2]) == [1, 2]
-    with runtime.jobs(lambda x: 1 / x, [0, 2], workers=1) as finished:
+
+
+def test_one_job_at_a_time_still_runs_outside_the_main_thread():
+    with runtime.jobs(lambda x: 1 / x and threading.current_thread(), [0, 2], workers=1) as finished:
         jobs = dict(finished)
-    assert jobs[2].result() == 0.5 and isinstance(jobs[0].exception(), ZeroDivisionError)
+    assert jobs[2].result() is not threading.main_thread()
+    assert isinstance(jobs[0].exception(), ZeroDivisionError)
 
 
 def test_ctrl_c_stops_the_jobs():
