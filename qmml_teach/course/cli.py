@@ -1,8 +1,10 @@
 """The ``qmml-teach`` command. Each subcommand imports what it needs, so that ``--help`` is quick."""
 
+import errno
 import math
 import textwrap
 from collections.abc import Iterable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -22,12 +24,12 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except CourseError as error:
-            typer.echo(str(error), err=True)
+            _say(str(error).splitlines(), err=True)
             raise typer.Exit(2) from None
         except OSError as error:
-            if error.filename is None:
+            if error.filename is None and error.errno != errno.ENOSPC:
                 raise
-            typer.echo(f"Cannot use {error.filename}: {error.strerror}.", err=True)
+            typer.echo(f"Cannot use {error.filename or 'the disk'}: {error.strerror}.", err=True)
             raise typer.Exit(2) from None
         except ModuleNotFoundError as error:
             typer.echo(
@@ -158,10 +160,15 @@ def check(
     timeout: Annotated[int, typer.Option(min=1, help="Seconds allowed for each cell.")] = 300,
 ) -> None:
     """Run one sheet or all of yours, and report on the exercises. The exit status is 1 if one failed."""
-    from . import progress, report, running, welcome
+    from . import notebooks, progress, report, running, welcome
 
     if notebook and not notebook.is_dir():
-        results = report.check_sheet(notebook, running.Limits(timeout, math.inf))
+        limits = running.Limits(timeout, math.inf)
+        run = partial(report.check_sheet, limits=limits)
+        with notebooks.side_by_side(
+            run, [notebook], None, limits.abort
+        ) as finished:  # so that Ctrl-C stops it
+            results = dict(finished)[notebook].result()
         progress.remember(notebook, results)
         welcome.follow(notebook.resolve())
         for result in results:
@@ -187,14 +194,14 @@ def master(
     work: Work, out: Annotated[Path, typer.Option(help="The notebook to write. It must not exist.")]
 ) -> None:
     """Copy exercises, WITH their solutions, into a master notebook for you to vary and then assign."""
-    from .grading import assignment, gradebook
+    from .grading import assignment, files
     from .notebooks import as_text
 
     if out.suffix != ".ipynb":
         raise CourseError(f"--out must name a notebook, such as work/homework.ipynb, and not {out}.")
     text = as_text(assignment.editable_master(assignment.load(work)))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    gradebook.write_new(out, text)
+    with files.all_or_none(out.parent) as draft:
+        files.write(draft / out.name, text)
     typer.echo(f"Wrote {out}. It holds the solutions, so keep it to yourself.")
 
 
@@ -249,10 +256,11 @@ def marks(
     grades: Annotated[Path, typer.Argument(help="The table that grade wrote.")],
     out: Annotated[Path, typer.Option(help="The table to write. It must not exist.")] = Path("final.csv"),
 ) -> None:
-    """Add your marks for the written answers to the totals and the feedback. Runs no code."""
-    from .grading.marks import merge
+    """Take the marks and other decisions that you have typed into new grades and feedback. Runs no code."""
+    from .grading.commands import merge
 
-    _summarise(merge(grades, out), out)
+    book, remarks = merge(grades, out)
+    _summarise(book, out, remarks)
 
 
 @app.command()
@@ -261,19 +269,24 @@ def export(
     platform: Annotated[str, typer.Option("--for", help="moodle or canvas.")],
     title: Annotated[str | None, typer.Option(help="The assignment's name in Canvas.")] = None,
     out_of: Annotated[float | None, typer.Option(min=0.01, help="Scale the grades to this maximum.")] = None,
+    above_maximum: Annotated[bool, typer.Option("--above-maximum", help="Allow bonus points.")] = False,
+    worksheet: Annotated[
+        Path | None, typer.Option(help="Moodle's grading worksheet, which says who is in each group.")
+    ] = None,
 ) -> None:
     """Write the grades and the feedback as the files that Moodle or Canvas imports."""
     from .grading import export
 
-    _say(export.export(grades, platform.lower(), title, out_of))
+    _say(export.export(grades, platform.lower(), title, out_of, above_maximum, worksheet))
 
 
-def _summarise(book: "Gradebook", table: Path, remarks: Iterable[str] = ()) -> None:
+def _summarise(book: "Gradebook", table: Path, remarks: list[str]) -> None:
     from .grading.gradebook import companion
 
-    _say([*(f"{result.student}: {result.status}" for result in book.results if result.notes), *remarks])
-    graded = sum(result.score is not None for result in book.results)
-    waiting = sum(item.points is None for result in book.results for item in result.exercises)
+    grades = book.grades()
+    _say([*(f"{one.student}: {one.status}" for one in grades if one.notes or one.decided), *remarks])
+    graded = sum(grade.score is not None for grade in grades)
+    waiting = sum(item.points is None for grade in grades for item in grade.exercises)
     typer.echo(f"Graded {graded} of {len(book.results)} students. Written answers to mark: {waiting}.")
     typer.echo(f"Wrote {table}. For the feedback, open:")
     typer.echo((companion(table, "feedback") / "index.html").resolve().as_uri())
@@ -284,10 +297,10 @@ def _summarise(book: "Gradebook", table: Path, remarks: Iterable[str] = ()) -> N
         typer.echo(f'Then the command is: marks "{table}" --out "{final}"')
 
 
-def _say(lines: Iterable[str]) -> None:
+def _say(lines: Iterable[str], err: bool = False) -> None:
     """Print lines that hold students' file names, which must not steer the terminal."""
     for line in lines:
-        typer.echo("".join(letter if letter.isprintable() else "?" for letter in line))
+        typer.echo("".join(letter if letter.isprintable() else "?" for letter in line), err=err)
 
 
 @app.command()

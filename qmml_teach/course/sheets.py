@@ -29,7 +29,7 @@ check_packed(
     "{code}",
     answers=[{answers}],
 )"""
-HIDDEN = re.compile(r"^( *)#.*BEGIN HIDDEN TESTS(?s:.*?)END HIDDEN TESTS.*\n?", re.MULTILINE)
+HIDDEN = re.compile(r"^([ \t]*)#.*BEGIN HIDDEN TESTS(?s:.*?)END HIDDEN TESTS.*\n?", re.MULTILINE)
 ALL_HIDDEN = "# The tests of this exercise are hidden. They run when your work is graded."
 STUB = re.compile(
     r"^\w+ = \.\.\.$|^\s*raise NotImplementedError\(\)$|\A(YOUR ANSWER|# YOUR CODE) HERE\Z", re.MULTILINE

@@ -16,6 +16,7 @@ from nbgrader.preprocessors import ClearMarkScheme
 from nbgrader.utils import is_grade, is_solution, is_task
 
 from .. import notebooks, sheets
+from ..copies.record import digest
 from ..layout import CourseError, course_root
 from ..sheets import grade_id
 from .selection import select
@@ -30,6 +31,7 @@ MARKER = re.compile(  # anything that was meant as one
 LOOSE_HEADING = re.compile(r"^#+ *Exercise *\d.*", re.IGNORECASE | re.MULTILINE)
 REGION = re.compile(r"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME).*?END \1", re.DOTALL)
 COURSE_LINK = re.compile(r"\[([^\]]*)\]\(\.\./(?:book|exercises|solutions)/[^)]*\)")
+ISSUED = "qmml_issued"  # in a cell's metadata: a hash of its text as the student got it
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 
@@ -51,6 +53,17 @@ class Assignment:
             if is_grade(cell) or is_task(cell):
                 points[owner] = points.get(owner, 0) + float(cell.metadata.nbgrader.points)
         return points
+
+    def titles(self) -> dict[str, str]:
+        """The title of each exercise, or "" where it has no heading."""
+        found = {number: title for number, title, _ in sheets.exercises(self.master)}
+        return {name: found.get(name, "") for name in self.worth()}
+
+    def hashes(self) -> tuple[str, str]:
+        """One of the questions, which mending a check leaves as it is, and one of the checks."""
+        questions = [cell.source.strip() for cell in self.sheet.cells if not sheets.is_check(cell)]
+        checks = [cell.source for cell in self.master.cells if sheets.is_check(cell)]
+        return digest(list(filter(None, questions))), digest(checks)
 
     def parts(self) -> list[str]:
         """The days that the exercises come from. Each may be handed in as a notebook of its own."""
@@ -116,7 +129,8 @@ def load(source: str) -> Assignment:
             cell.attachments = {key: item for key, item in attachments.items() if key in unquote(cell.source)}
         if not owners[k] and (is_grade(cell) or is_task(cell)):
             owners[k] = grade_id(cell)
-    sheets.pack_checks(sheet, master)
+    for cell in sheets.pack_checks(sheet, master).cells:
+        cell.metadata[ISSUED] = digest(cell.source.strip())
     assignment = Assignment(name, master, sheet, owners, files if files and files.is_dir() else None)
     if not assignment.worth():
         raise CourseError(f"Nothing in {source} earns points. Start each check cell with '### POINTS 1'.")

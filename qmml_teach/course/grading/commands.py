@@ -1,6 +1,5 @@
-"""The two jobs from end to end: handing an assignment out, and grading a class."""
+"""The jobs from end to end: handing an assignment out, grading a class, and taking in the decisions."""
 
-import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -8,30 +7,25 @@ from pathlib import Path
 from .. import notebooks
 from ..layout import CourseError
 from ..running import Limits
-from . import gradebook, marks, own_data, similar, uploads
+from . import files, gradebook, history, own_data, similar, tables, uploads
 from .assignment import Assignment
 from .gradebook import Gradebook
 from .results import Result
 from .scoring import score
 from .versions import grade_student
 
-NAMESAKE = "may be the same student as another row"
-
 
 def assign(assignment: Assignment, folder: Path, limits: Limits) -> Path:
     """Write the blank sheet into `folder`, once it is proved that it can be graded."""
     target, text = folder / f"{assignment.name}.ipynb", notebooks.as_text(assignment.sheet)
-    data = folder / assignment.files.name if assignment.files else None
-    if not data and target.is_file() and target.read_bytes() == text.encode():
+    if not assignment.files and target.is_file() and target.read_bytes() == text.encode():
         return target
-    for path in filter(None, [target, data]):
-        if os.path.lexists(path):
-            raise CourseError(f"{path} exists and is left as it is. Give another folder with --to.")
+    files.require_new(target)
     _prove(assignment, limits)
-    folder.mkdir(parents=True, exist_ok=True)
-    gradebook.write_new(target, text)
-    if assignment.files and data:
-        shutil.copytree(assignment.files, data)
+    with files.all_or_none(folder) as draft:
+        files.write(draft / target.name, text)
+        if assignment.files:
+            shutil.copytree(assignment.files, draft / assignment.files.name)
     return target
 
 
@@ -40,14 +34,14 @@ def grade(
 ) -> tuple[Gradebook, list[str]]:
     """Grade every student in a folder or zip, write the table and its companions, and give any remarks.
 
-    Marks come from the earlier grades in the table's folder. The students of `after` join those graded now.
+    Decisions come from this assignment's tables in the same folder. The students of `after` join these.
     """
-    earlier = marks.earlier_tables(table.parent, assignment.name)
-    kept = {result.student: result for result in _results_of(after, assignment)} if after else {}
-    if after:
-        earlier |= marks.earlier_tables(after.parent, assignment.name)
-    given, changes = marks.given_in(earlier), marks.adjustments(earlier)
+    book = Gradebook(assignment.name, assignment.worth(), [], assignment.titles(), *assignment.hashes())
+    said: list[str] = []
+    earlier = _earlier(book, table, after)
+    book = history.following(earlier, book, said)
     with uploads.by_student(submissions, assignment.name) as students:
+        kept = _kept(book, after, set(students)) if after else {}
         gradebook.require_free(table)
         _prove(assignment, limits)  # again, since the master or the installation may have changed
 
@@ -56,34 +50,78 @@ def grade(
 
         with notebooks.side_by_side(grade_one, list(students), "Grading", limits.abort) as finished:
             results = kept | {name: job.result() for name, job in finished}
-    book = Gradebook(
-        assignment.name, assignment.worth(), sorted(results.values(), key=lambda r: r.student.casefold())
-    )
+    book.results = sorted(results.values(), key=lambda result: (result.student.casefold(), result.student))
     for name in uploads.namesakes(results, assignment.name):
-        results[name].notes += [NAMESAKE] * (NAMESAKE not in results[name].notes)
-    own_data.settle(book.results, assignment)
-    marks.apply(given, book)
-    marks.adjust(book, changes)
-    gradebook.write(book, table)
-    marks.write_list(book, table, given)
-    said = []
-    if pairs := similar.write_list(book, assignment, table):
-        said.append(f"Pairs with answers alike: {pairs}. See {gradebook.companion(table, 'similar.csv')}.")
-    for path, other in list(earlier.items())[-1:]:
+        results[name].note("may be the same student as another row")
+    alike = similar.groups(book, assignment, own_data.note_shared_names(book.results, assignment))
+    with files.all_or_none(table.parent) as draft:
+        gradebook.write(book, draft / table.name, _listed(earlier))
+        tables.write(gradebook.companion(draft / table.name, "similar.csv"), [similar.COLUMNS, *alike])
+    if alike:
+        said.append(
+            f"Groups with answers alike: {len(alike)}. See {gradebook.companion(table, 'similar.csv')}."
+        )
+    for path, other in history.latest(earlier).items():
         if absent := {result.student for result in other.results} - set(results):
-            said.append(
-                f'{len(absent)} students of {path} are not here. For one table, add: --after "{path}"'
-            )
+            said.append(f'{len(absent)} students of {path} are not here. To keep them, add: --after "{path}"')
     return book, said
 
 
-def _results_of(table: Path, assignment: Assignment) -> list[Result]:
+def up_to_date(table: Path) -> tuple[Gradebook, history.Books, list[str]]:
+    """The results of `table` with every decision so far, the tables that hold those, and any remarks."""
     book = gradebook.read(table)
-    if (book.assignment, book.worth) != (assignment.name, assignment.worth()):
+    books = history.belonging(history.in_folders(table.parent), book)
+    later = [path for path, other in history.latest(books).items() if book.id in other.earlier]
+    said = [f"{path} is later than {table}. Its decisions count here, but not its results." for path in later]
+    return history.following(books, book, said), books, said
+
+
+def merge(table: Path, out: Path) -> tuple[Gradebook, list[str]]:
+    """Write, under the name `out`, the grades of `table` with all that has been typed since."""
+    gradebook.require_free(out)
+    book, earlier, said = up_to_date(table)
+    to_mark = any(item.points is None for _, item in book.written().values())
+    if to_mark and book.grades() == gradebook.read(table).grades():
+        path = gradebook.companion(table, "marks.csv")
         raise CourseError(
-            f"{table} is for {book.assignment}, with other exercises or points. Grade the whole class again."
+            f"Nothing is filled in yet in {path}. Save your marks under that name, as 'CSV UTF-8'."
         )
-    return book.results
+    with files.all_or_none(out.parent) as draft:
+        gradebook.write(book, draft / out.name, _listed(earlier))
+    return book, said
+
+
+def _listed(books: history.Books) -> set[str]:
+    return {name for book in books.values() for name in book.written()}
+
+
+def _earlier(book: Gradebook, table: Path, after: Path | None) -> history.Books:
+    """The tables whose decisions count. One that may or may not be of this assignment stops us."""
+    named = [gradebook.read(after)] if after else []
+    if named and not history.resembles(book, named[0]):
+        raise CourseError(f"{after} is for another assignment, with other exercises.")
+    books = history.in_folders(table.parent, (after or table).parent)
+    earlier = history.belonging(books, book, *named)
+    for path, other in history.latest(books).items():
+        if path not in earlier and history.resembles(book, other):
+            raise CourseError(
+                f"{path} is for an assignment like this one, with another name or wording. If it is the "
+                f'same, add --after "{path}" to keep your decisions. If it is not, give --out another folder.'
+            )
+    return earlier
+
+
+def _kept(book: Gradebook, after: Path, handed_in: set[str]) -> dict[str, Result]:
+    """The results of `after`, which stand wherever nothing new has been handed in."""
+    old = gradebook.read(after)
+    kept = {result.student: result for result in old.results}
+    if old.worth != book.worth:
+        if kept.keys() - handed_in:
+            raise CourseError(f"{after} has other exercises or points. Grade the whole class again.")
+        return {}
+    for result in old.results if old.checks not in ("", book.checks) else []:
+        result.note("graded by earlier checks")
+    return kept
 
 
 def _prove(assignment: Assignment, limits: Limits) -> None:

@@ -4,84 +4,120 @@ import re
 import zipfile
 from pathlib import Path
 
+from ..checks import plain_name
 from ..layout import CourseError
-from . import feedback, gradebook, marks, platforms
+from . import commands, feedback, files, gradebook, platforms, tables
+from .decisions import Value
+from .platforms import Origin
 from .results import Result
 
-Row = list[str | float | None]
-PLATFORMS = ("moodle", "canvas")
+GROUP = re.compile(r"\b(group|team|groupe|gruppe|gruppo|grupo|groep|équipe|equipo)\d*\b", re.IGNORECASE)
+WORKSHEET = "download the grading worksheet from Moodle, and give it with --worksheet"
 
 
-def export(table: Path, platform: str, title: str | None, out_of: float | None) -> list[str]:
+def export(
+    table: Path, platform: str, title: str | None, out_of: float | None, bonus: bool, worksheet: Path | None
+) -> list[str]:
     """Write the platform's grades and zip of feedback beside `table`. Return what to tell the user."""
-    if platform not in PLATFORMS:
-        raise CourseError(f"--for must be moodle or canvas, and not {platform}.")
-    book = gradebook.read(table)
-    marks.adjust(book, marks.adjustments({table: book}))
-    total, said = sum(book.worth.values()), []
+    if platform not in ("moodle", "canvas") or (worksheet and platform != "moodle"):
+        raise CourseError("--for must be moodle or canvas, and --worksheet is only for moodle.")
+    book, _, said = commands.up_to_date(table)
+    total = book.total
     out_of = out_of or total
-    grades, pages = dict[platforms.Origin, float](), {}
-    for result in book.results:
-        name, origin = _upload(result, platform)
-        if origin and origin.id in (other.id for other in grades):
-            raise CourseError(
-                f"Two rows have the number {origin.id}. Give that student's files one name, and grade again."
-            )
-        if not origin:
-            said.append(f"Left out {result.student}: the file's name has no {platform.title()} number.")
-        elif result.score is None or any(item.points is None for item in result.exercises):
-            said.append(f"Left out {result.student}: {result.status}.")
-        else:
-            if platform == "moodle":  # which finds the student by the second word between underscores
-                folder = f"{re.sub(r'[_.~]', ' ', origin.name).strip()}_{origin.id}_assignsubmission_file_"
-                pages[f"{folder}/feedback.html"] = feedback.page(result, book.assignment, total)
-            else:  # which shows the file under the name of the one that was handed in
-                stem = name.partition(f"{origin.id}_{origin.order}_")[0]
-                pages[f"{stem}{origin.id}_{origin.order}_feedback.ipynb"] = feedback.notebook(
-                    result, book.assignment, total
-                )
-            grades[origin] = round(result.score * out_of / total, 2)
-    if not grades:
+    grades = _ready(book.grades(), platform, worksheet, said)
+    points = {origin: round((grade.score or 0) * out_of / total, 2) for origin, grade in grades.items()}
+    if not bonus and (over := [grades[one].student for one in grades if points[one] > round(out_of, 2)]):
         raise CourseError(
-            f"Nothing can be exported. {said[0]!r}\nGrade the zip as {platform.title()} names it, "
-            "mark the written answers, and export the table that `marks` writes."
+            f"{over[0]!r} has more than {total:g} points. If you mean that, add --above-maximum."
         )
     rows = (
-        _moodle(grades, out_of) if platform == "moodle" else _canvas(grades, title or book.assignment, out_of)
+        _moodle(points, out_of) if platform == "moodle" else _canvas(points, title or book.assignment, out_of)
     )
     sheet, bundle = (gradebook.companion(table, f"{platform}{end}") for end in (".csv", "-feedback.zip"))
-    gradebook.require_new(sheet, bundle)
-    if platform == "canvas" and any(origin.id.startswith("anon") for origin in grades):
-        said.append(
-            f"Canvas imports no grades while they are anonymous: type those of {table.name} into SpeedGrader."
+    with files.all_or_none(table.parent) as draft, zipfile.ZipFile(draft / bundle.name, "w") as archive:
+        if any(origin.id.isdigit() for origin in grades):
+            tables.write(draft / sheet.name, rows)
+            said.append(f"Wrote {sheet}. Its grades are out of {out_of:g}, as the assignment's must be.")
+        for origin, grade in grades.items():
+            name, text = _feedback(origin, grade, book.assignment, total)
+            archive.writestr(name, text.encode(errors="replace"), zipfile.ZIP_DEFLATED)
+    if not all(origin.id.isdigit() for origin in grades):
+        said.append(f"Canvas imports no anonymous grades: type those of {table.name} into SpeedGrader.")
+    if platform == "moodle" and not worksheet:
+        said.append(f"If the work was handed in by groups, do not upload this: {WORKSHEET}.")
+    return [*said, f"Wrote {bundle}, with the feedback for {len(grades)} students."]
+
+
+def _ready(
+    grades: list[Result], platform: str, worksheet: Path | None, said: list[str]
+) -> dict[Origin, Result]:
+    """The grades that can be sent, by who gets them. `said` gets the others."""
+    people = tables.read(worksheet, ["Identifier"]) if worksheet else None
+    ready: dict[Origin, Result] = {}
+    for grade in grades:
+        origin = _upload(grade, platform)[1]
+        if origin and platform == "moodle" and people is None and GROUP.search(origin.name):
+            raise CourseError(
+                f"{origin.name!r} looks like a group, whose number is no student's: {WORKSHEET}."
+            )
+        recipients = [] if not origin else [origin] if people is None else _members(origin, people)
+        if not recipients:
+            why = "nobody in the worksheet fits" if origin else f"its file has no {platform.title()} number"
+            said.append(f"Left out {grade.student}: {why}.")
+        elif not grade.is_final:
+            said.append(f"Left out {grade.student}: {grade.status}.")
+        elif twice := {one.id for one in recipients} & {one.id for one in ready}:
+            raise CourseError(
+                f"Two rows are for number {min(twice)}. Give their files one name, and grade again."
+            )
+        else:
+            ready |= dict.fromkeys(recipients, grade)
+    if not ready:
+        raise CourseError(
+            f"Nothing can be exported. {said[-1]!r}\nGrade the zip as {platform.title()} names it, "
+            "and mark the written answers."
         )
-    if len(rows) > (1 if platform == "moodle" else 2):
-        gradebook.write_csv(sheet, list(map(str, rows[0])), rows[1:])
-        said.append(f"Wrote {sheet}. Its grades are out of {out_of:g}, as the assignment's must be.")
-    with zipfile.ZipFile(bundle, "x", zipfile.ZIP_DEFLATED) as archive:
-        for name, page in pages.items():
-            archive.writestr(name, page.encode(errors="replace"))
-    return [*said, f"Wrote {bundle}, with the feedback for {len(pages)} students."]
+    return ready
 
 
-def _upload(result: Result, platform: str) -> tuple[str, platforms.Origin | None]:
+def _upload(result: Result, platform: str) -> tuple[str, Origin | None]:
     """The part of the graded file's path that the platform made."""
     found = ((part, platforms.origin(part)) for part in re.split(r"[/\\]", result.file))
-    return next(
-        ((part, origin) for part, origin in found if origin and origin.platform == platform), ("", None)
-    )
+    return next(((part, one) for part, one in found if one and one.platform == platform), ("", None))
 
 
-def _moodle(grades: dict[platforms.Origin, float], out_of: float) -> list[Row]:
-    rows: list[Row] = [
-        [f"Participant {one.id}", one.name, grade, out_of, ""] for one, grade in grades.items()
-    ]
+def _members(origin: Origin, people: list[tables.Row]) -> list[Origin]:
+    """Whom a file is from, by Moodle's worksheet: the group of that name, or the student of that number."""
+    group, alone = [], []
+    for row in people:
+        person = Origin(
+            "moodle", row.text("Full name") or "Participant", row.text("Identifier").split()[-1], 0
+        )
+        if re.sub(r"""[&<>"`|':\\/]""", "", row.text("Group").replace("_", " ")) == origin.name:
+            group.append(person)
+        elif person.id == origin.id and plain_name(origin.name).endswith(plain_name(person.name)):
+            alone.append(person)
+    return group or alone
+
+
+def _feedback(origin: Origin, grade: Result, title: str, total: float) -> tuple[str, str]:
+    if origin.platform == "moodle":  # which finds the student by the second word between underscores
+        name = re.sub(r"[_.~/\\]", " ", origin.name).strip()
+        return f"{name}_{origin.id}_assignsubmission_file_/feedback.html", feedback.page(grade, title, total)
+    # Canvas shows the file under the name of the one that was handed in.
+    numbers = f"{origin.id}_{origin.order}_"
+    stem = _upload(grade, "canvas")[0].partition(numbers)[0]
+    return f"{stem}{numbers}feedback.ipynb", feedback.notebook(grade, title, total)
+
+
+def _moodle(points: dict[Origin, float], out_of: float) -> list[list[Value]]:
+    rows: list[list[Value]] = [[f"Participant {one.id}", one.name, points[one], out_of, ""] for one in points]
     return [["Identifier", "Full name", "Grade", "Maximum grade", "Last modified (grade)"], *rows]
 
 
-def _canvas(grades: dict[platforms.Origin, float], title: str, out_of: float) -> list[Row]:
-    rows: list[Row] = [
-        [one.name, one.id, "", "", "", grade] for one, grade in grades.items() if one.id.isdigit()
+def _canvas(points: dict[Origin, float], title: str, out_of: float) -> list[list[Value]]:
+    rows: list[list[Value]] = [
+        [one.name, one.id, "", "", "", points[one]] for one in points if one.id.isdigit()
     ]
-    header: Row = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", title]
+    header: list[Value] = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", title]
     return [header, ["Points Possible", "", "", "", "", out_of], *rows]

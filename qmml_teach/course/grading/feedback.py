@@ -15,31 +15,24 @@ from .. import notebooks
 from ..pages import render
 from .results import Result
 
-LAYOUT = {
-    "display",
-    "mathvariant",
-    "stretchy",
-    "fence",
-    "form",
-    "accent",
-    "width",
-    "linethickness",
-    "columnalign",
-}
+LAYOUT = re.compile("display|mathvariant|stretchy|fence|form|accent|width|linethickness|columnalign")
 LONGEST_FORMULA = 2000
 
 
 def page(result: Result, title: str, total: float) -> str:
     """Self-contained HTML."""
-    return render("feedback.html", result=result, title=title, total=total, markdown=as_html)
+    return render(
+        "feedback.html", result=result, title=title, total=total, told=_told(result), markdown=as_html
+    )
 
 
 def notebook(result: Result, title: str, total: float) -> str:
     """The same in text cells, for a platform that returns feedback under the name of the student's file."""
     cells = [new_markdown_cell(f"# Feedback on {title}: {result.score:g} of {total:g} points")]
-    cells += [new_raw_cell(result.status)] * (result.status != "ok")
+    cells += map(new_raw_cell, filter(None, [*_told(result), result.comment]))
     for item in result.exercises:
-        cells.append(new_markdown_cell(f"## {item.name} {item.title} ({item.points:g} of {item.worth:g})"))
+        points = "not marked" if item.points is None else f"{item.points:g} of {item.worth:g}"
+        cells.append(new_markdown_cell(f"## {item.name} {item.title} ({points})"))
         for kind, content in item.work:
             if kind == "image":
                 cells.append(
@@ -51,6 +44,12 @@ def notebook(result: Result, title: str, total: float) -> str:
                 cells.append(new_raw_cell(content))
         cells += [new_raw_cell(f"FEEDBACK: {words}") for words in [*item.messages, item.comment] if words]
     return notebooks.as_text(new_notebook(cells=cells))
+
+
+def _told(result: Result) -> list[str]:
+    """What the student is told of their files and of the instructor's decisions. No suspicion is among it."""
+    told = ["This work could not be graded by the checks."] * (not result.exercises) + result.told
+    return told + result.decided
 
 
 def as_html(text: str) -> Markup:
@@ -76,5 +75,5 @@ def _mathml(tex: str, options: dict[str, bool]) -> str:
         return f"<code>{html.escape(tex)}</code>"
     for element in formula.iter():  # its own serialiser would let \text{<script>} through
         element.text = html.unescape(element.text or "")
-        element.attrib = {name: value for name, value in element.attrib.items() if name in LAYOUT}
+        element.attrib = {name: value for name, value in element.attrib.items() if LAYOUT.fullmatch(name)}
     return tostring(formula, encoding="unicode")

@@ -1,161 +1,137 @@
-"""The files that grading leaves: the table of grades, the feedback pages, and the record behind both."""
+"""The files that grading leaves: the table, the list to mark, the pages, and the record behind them."""
 
-import csv
-import io
 import json
-import os
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from uuid import uuid4
 
 from ..layout import CourseError
 from ..pages import render
-from . import feedback
-from .results import Result
+from . import feedback, files, legacy, tables
+from .decisions import Decisions, Value, about, apply
+from .results import Exercise, Result, key
 
-FORMAT = 2  # of the record; docs/grading.md says what may change
-LONGEST_FIELD = 30_000  # a spreadsheet's cell holds 32,767 characters
+FORMAT = 3  # of the record; docs/grading.md says what may change
+FIRST, LAST = (
+    ["student", "score", "max_score", "status"],
+    ["penalty", "comment", "key"],
+)  # round the exercises
+LIST = ["key", "student", "exercise", "max_points", "points", "comment", "answer"]
 
 
 @dataclass
 class Gradebook:
-    """A class's results for one assignment. `worth` has the points for each exercise."""
+    """A class's results for one assignment, as the checks found them, and the instructor's decisions."""
 
     assignment: str
     worth: dict[str, float]
     results: list[Result]
+    titles: dict[str, str] = field(default_factory=dict)
+    questions: str = ""  # a hash of the sheet without its checks
+    checks: str = ""  # and one of the checks
+    decisions: Decisions = field(default_factory=dict)
+    seen: dict[str, list[Value]] = field(default_factory=dict)  # each edited cell, as read and as meant
+    id: str = field(default_factory=lambda: uuid4().hex)
+    earlier: list[str] = field(default_factory=list)  # the ids of all the tables that this one follows
+    format: int = FORMAT
+
+    @property
+    def total(self) -> float:
+        """The most that the exercises give."""
+        return sum(self.worth.values())
+
+    @property
+    def is_old(self) -> bool:
+        """Whether its table is from a release that had no keys and no column for a penalty."""
+        return self.format < 3
+
+    def grades(self) -> list[Result]:
+        """The results with the decisions applied."""
+        return [apply(self.decisions, result, self.worth) for result in self.results]
+
+    def written(self) -> dict[str, tuple[Result, Exercise]]:
+        """The written answers by their keys, exercise by exercise."""
+        found = [(grade, item) for grade in self.grades() for item in grade.exercises if item.written_worth]
+        found.sort(key=lambda pair: list(self.worth).index(pair[1].name))
+        return {key(grade.student, item.name, item.answer): (grade, item) for grade, item in found}
 
 
 def companion(table: Path, end: str) -> Path:
     """A file or folder that goes with a table of grades."""
+    if table.suffix != ".csv":
+        raise CourseError(f"A table of grades must be a .csv file, such as grades.csv, and not {table}.")
     return table.with_name(f"{table.stem}-{end}")
 
 
-def require_new(*paths: Path) -> None:
-    """Refuse to overwrite."""
-    if taken := next(filter(os.path.lexists, paths), None):
-        raise CourseError(
-            f"{taken} exists, and grades are never overwritten. Move it, or give --out a new name."
-        )
-
-
 def require_free(table: Path) -> None:
-    """Refuse, before any work is done, a name under which earlier grades would be overwritten."""
-    if table.suffix.lower() != ".csv":
-        raise CourseError(f"--out must name a .csv file, such as grades.csv, and not {table}.")
-    require_new(
-        table, *(companion(table, end) for end in ("feedback", "marks.csv", "record.json", "similar.csv"))
-    )
-    table.parent.mkdir(parents=True, exist_ok=True)
-    table.touch(exist_ok=False)  # an unwritable folder should fail now, and not after the grading
-    table.unlink()
+    """Refuse, before any work is done, a name that is taken or a folder that cannot be written."""
+    ends = "feedback", "marks.csv", "record.json", "similar.csv"
+    files.require_new(table, *(companion(table, end) for end in ends))
+    with files.all_or_none(table.parent):
+        pass
 
 
-def write(book: Gradebook, table: Path) -> None:
-    """Write the table, the record and the feedback pages."""
-    write_new(companion(table, "record.json"), json.dumps({"format": FORMAT} | asdict(book)))
-    total = sum(book.worth.values())
-    rows: list[list[str | float | None]] = []
-    for result in book.results:
-        points = {exercise.name: exercise.points for exercise in result.exercises}
-        rows.append([result.student, result.score, total, result.status, *map(points.get, book.worth)])
-    write_csv(table, ["student", "score", "max_score", "status", *map(column, book.worth)], rows)
+def write(book: Gradebook, table: Path, listed: set[str]) -> None:
+    """Write all but the list of similar answers. `listed` has the keys of the answers in earlier tables."""
+    files.write(companion(table, "record.json"), json.dumps(asdict(book)))
+    grades, total = book.grades(), book.total
+    rows: list[list[Value]] = [[*FIRST, *map(column, book.worth), *LAST]]
+    for grade in grades:
+        points = {item.name: item.points for item in grade.exercises}
+        first = [grade.student, grade.score, total, grade.status]
+        rows.append([*first, *map(points.get, book.worth), grade.penalty, grade.comment, key(grade.student)])
+    tables.write(table, rows)
+    to_mark = [
+        (name, grade.student, column(item.name), item.written_worth, item.mark, item.comment, item.answer)
+        for name, (grade, item) in book.written().items()
+        if item.points is None or (name not in listed and about("mark", grade, item) not in book.decisions)
+    ]
+    if to_mark:
+        tables.write(companion(table, "marks.csv"), [LIST, *to_mark])
     (folder := companion(table, "feedback")).mkdir()
-    pages = page_names(book)
-    for name, result in zip(pages, book.results):
-        write_new(folder / name, feedback.page(result, book.assignment, total))
-    write_new(
-        folder / "index.html",
-        render("class.html", rows=zip(pages, book.results), title=book.assignment, total=total),
-    )
+    pages = list(zip(_page_names(grades), grades))
+    for name, grade in pages:
+        files.write(folder / name, feedback.page(grade, book.assignment, total))
+    files.write(folder / "index.html", render("class.html", rows=pages, title=book.assignment, total=total))
 
 
 def read(table: Path) -> Gradebook:
-    """The results behind a table of grades."""
+    """The record behind a table of grades, from this release or an earlier one."""
     record = companion(table, "record.json")
     try:
-        stored = json.loads(record.read_bytes())
+        stored = json.loads(content := record.read_text(encoding="utf-8"))
         if stored["format"] > FORMAT:
             raise CourseError(
                 f"{record} has format {stored['format']}, from a later release of the course. "
                 f"This one reads up to format {FORMAT}, so update it."
             )
-        return Gradebook(
-            stored["assignment"], stored["worth"], list(map(Result.from_json, stored["results"]))
-        )
+        stored["results"] = [
+            row | {"exercises": [Exercise(**item) for item in row["exercises"]]} for row in stored["results"]
+        ]
+        if stored["format"] < 3:
+            return Gradebook(**legacy.upgraded(stored), id=key(table.stem, content))
+        return Gradebook(**stored | {"results": [Result(**row) for row in stored["results"]]})
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CourseError(
-            f"Cannot read {record}, which `grade` writes beside {table.name}: {error}"
+            f"Cannot read {record}, which `grade` writes beside {table.name}: {error}\n"
+            "If it is damaged, put back a copy, or move it out of that folder."
         ) from error
 
 
 def column(exercise: str) -> str:
     """An exercise's name in a table. A spreadsheet would read a bare 7.10 as 7.1."""
-    return f"ex{exercise}" if exercise[0].isdigit() else exercise
+    return f"ex{exercise}" if exercise[0].isdigit() or exercise.casefold() in FIRST + LAST else exercise
 
 
-def page_names(book: Gradebook) -> list[str]:
+def _page_names(results: list[Result]) -> list[str]:
     """A file name for each student that is safe, and distinct, on every system."""
-    taken = {"index", "con", "prn", "aux", "nul"} | {
-        f"{port}{k}" for port in ("com", "lpt") for k in range(10)
-    }
-    names = []
-    for result in book.results:
+    taken, names = set(), []
+    for result in results:
         name = stem = re.sub(r"[^\w-]+", "_", result.student).strip("_-")[:50] or "student"
         copies = 1
-        while name.casefold() in taken:
+        while name.casefold() in taken or re.fullmatch(r"(?i)index|con|prn|aux|nul|(com|lpt)\d", name):
             name = f"{stem}_{(copies := copies + 1)}"
         taken.add(name.casefold())
         names.append(f"{name}.html")
     return names
-
-
-def write_csv(path: Path, header: list[str], rows: Iterable[list[str | float | None]]) -> None:
-    """A new CSV file in which no text can be taken for a formula."""
-    text = io.StringIO()
-    table: list[Sequence[str | float | None]] = [header, *rows]
-    for row in table:
-        fields = list(map(_field, row))
-        # A spreadsheet may also split at these, which would move points into other exercises' columns.
-        splits = any(re.search(r"[;\t]", field) for field in fields)
-        csv.writer(text, quoting=csv.QUOTE_ALL if splits else csv.QUOTE_MINIMAL).writerow(fields)
-    content = text.getvalue()
-    write_new(path, content if content.isascii() else "\ufeff" + content)  # Excel needs the mark to see UTF-8
-
-
-def read_csv(path: Path, *needed: str) -> list[dict[str, str]]:
-    """The rows of a table that has been through a spreadsheet."""
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-        delimiter = csv.Sniffer().sniff(text.partition("\n")[0], ",;\t").delimiter
-        reader = csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter, restval="")
-        rows = list(reader)
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise CourseError(f"Cannot read {path}. Save it again as 'CSV UTF-8'.") from error
-    if missing := set(needed) - set(reader.fieldnames or []):
-        raise CourseError(f"{path} has lost its column '{min(missing)}'. Put it back.")
-    return rows
-
-
-def number(text: str, whose: str, most: float) -> float | None:
-    """Points as they were typed, with a decimal point or comma, or None for an empty cell."""
-    if not text.strip():
-        return None
-    with suppress(ValueError):
-        if 0 <= (points := float(text.replace(",", "."))) <= most:
-            return points
-    raise CourseError(f"{whose} has '{text}'. Give a number from 0 to {most:g}.")
-
-
-def write_new(path: Path, text: str) -> None:
-    """Write a file that must not exist yet."""
-    with path.open("x", encoding="utf-8", errors="replace", newline="") as file:
-        file.write(text)
-
-
-def _field(value: str | float | None) -> str:
-    if not isinstance(value, str):
-        return "" if value is None else f"{value:g}"
-    return ("'" if re.match(r"\s*[=+@-]", value) else "") + value[:LONGEST_FIELD].replace("\0", "")

@@ -1,4 +1,4 @@
-"""A submission made ready to run: the student's own cells, with the master's checks among them."""
+"""A submission made ready to run: the student's own cells, with the sheet's checks among them."""
 
 import contextlib
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from .. import report, sheets
 from ..checks import PASSED
 from ..copies import record
 from ..sheets import grade_id
-from .assignment import Assignment, is_written, without_course_links
+from .assignment import ISSUED, Assignment, is_written, without_course_links
 
 
 @dataclass
@@ -60,17 +60,13 @@ def restore(notebook: NotebookNode, assignment: Assignment) -> tuple[list[Step],
     repairs: dict[str, list[str]] = {}
 
     def note(what: str, origin: int) -> None:
-        kind = (
-            "check"
-            if sheets.is_check(master[origin])
-            else "answer"
-            if is_solution(master[origin])
-            else "given"
-        )
+        cell = master[origin]
+        kind = "check" if sheets.is_check(cell) else "answer" if is_solution(cell) else "given"
         repairs.setdefault(f"{kind} cell {what}", []).append(owners[origin] or "the set-up")
 
     def original(origin: int) -> Step:
-        return Step(master[origin].cell_type, master[origin].source, owners[origin], origin, own=False)
+        source = sheets.unpacked(sheet[origin].source)
+        return Step(sheet[origin].cell_type, source, owners[origin], origin, own=False)
 
     steps: list[Step] = []
     exercise: str | None = ""
@@ -94,9 +90,8 @@ def restore(notebook: NotebookNode, assignment: Assignment) -> tuple[list[Step],
             note("duplicated, run once", origin)
         else:
             steps.append(original(origin))
-            if cell.cell_type != master[origin].cell_type or (
-                changed and cell.source != master[origin].source
-            ):
+            # Without the hash, an edit cannot be told from a check that the instructor has mended since.
+            if cell.cell_type != master[origin].cell_type or (changed and ISSUED in cell.metadata):
                 note("edited, restored", origin)
 
     for origin, cell in enumerate(master):
@@ -105,16 +100,17 @@ def restore(notebook: NotebookNode, assignment: Assignment) -> tuple[list[Step],
         if is_solution(cell) or is_written(cell):
             note("missing", origin)  # the answer may well be in a cell of the student's own
         elif cell.cell_type == "code" or is_grade(cell):
-            note("deleted, restored", origin)
+            note("missing, restored", origin)
             later = (k for k, step in enumerate(steps) if step.origin is not None and step.origin > origin)
             steps.insert(next(later, len(steps)), original(origin))
     return steps, [f"{what} ({', '.join(dict.fromkeys(where))})" for what, where in repairs.items()]
 
 
 def _as_given(cell: NotebookNode, given: NotebookNode) -> bool:
-    """A sheet from a student's own copy of the course has links, and may be from an earlier release."""
+    """The master may have changed since. A sheet from a student's own copy of the course also has links."""
     same = sheets.unpacked(without_course_links(cell)).strip() == sheets.unpacked(given.source).strip()
-    return same or any(issued.has(given.id, cell) for issued in record.unrecorded().values())
+    untouched = cell.metadata.get(ISSUED) == record.digest(cell.source.strip())
+    return same or untouched or any(issued.has(given.id, cell) for issued in record.unrecorded().values())
 
 
 def _origin(cell: NotebookNode, sheet: list[NotebookNode]) -> int | None:

@@ -1,7 +1,15 @@
-"""What grading found, in plain values that can be stored as JSON."""
+"""What grading found, in plain values that can be stored as JSON, and the sums that make a grade."""
 
+import hashlib
 from dataclasses import dataclass, field
-from typing import Any
+
+NO_ANSWER = "No answer was given."
+GRADE_AGAIN = "This exercise has to be graded again."
+
+
+def key(*parts: str) -> str:
+    """A name for a row, which a spreadsheet leaves alone. It would turn a student called 007 into 7."""
+    return "k" + hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
 
 
 @dataclass
@@ -18,10 +26,13 @@ class Exercise:
     answer: str = ""
     mark: float | None = None
     comment: str = ""
+    by_hand: float | None = None  # points that stand in place of `earned` and `mark`
 
     @property
     def points(self) -> float | None:
         """None while a written answer waits for its mark."""
+        if self.by_hand is not None:
+            return self.by_hand
         return None if self.written_worth and self.mark is None else self.earned + (self.mark or 0)
 
 
@@ -30,32 +41,54 @@ class Result:
     """One student's grade. With no exercises, nothing could be graded, and the notes say why."""
 
     student: str
-    notes: list[str]
+    notes: list[str]  # for the instructor
     exercises: list[Exercise] = field(default_factory=list)
     file: str = ""
-    adjustment: float = 0  # what the instructor has added to the score in the table, or taken off
+    told: list[str] = field(default_factory=list)  # the only notes that the student sees
+    penalty: float | None = None
+    by_hand: float | None = None  # a score that stands in place of the tally
+    comment: str = ""
+
+    @property
+    def tally(self) -> float | None:
+        """The points so far, less any penalty. What was not graded has none, rather than a zero."""
+        points = sum(item.earned if item.points is None else item.points for item in self.exercises)
+        return round(max(points - (self.penalty or 0), 0), 6) if self.exercises else None
 
     @property
     def score(self) -> float | None:
-        """The points so far. What was not graded has no score, rather than a zero."""
-        points = sum(item.earned + (item.mark or 0) for item in self.exercises)
-        return max(points + self.adjustment, 0) if self.exercises else None
+        """What the student gets."""
+        return self.tally if self.by_hand is None else self.by_hand
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the score waits for nothing."""
+        waiting = any(item.points is None or GRADE_AGAIN in item.messages for item in self.exercises)
+        return self.by_hand is not None or (bool(self.exercises) and not waiting)
+
+    @property
+    def decided(self) -> list[str]:
+        """The decisions that change the points, in words."""
+        by_hand = [item.name for item in self.exercises if item.by_hand is not None]
+        words = [f"points set by hand ({', '.join(by_hand)})"] if by_hand else []
+        if self.penalty:
+            words.append(f"{'penalty' if self.penalty > 0 else 'bonus'} of {abs(self.penalty):g}")
+        if self.by_hand is not None:
+            words.append("score set by hand" + (f", in place of {self.tally:g}" if self.exercises else ""))
+        return words
 
     @property
     def status(self) -> str:
         """``ok``, or everything that the instructor should know."""
-        if not self.exercises:
-            return "not graded: " + "; ".join(self.notes)
-        written = {
+        listed = {
             "no written answer": [item.name for item in self.exercises if item.mark == 0 and not item.answer],
             "to mark by hand": [item.name for item in self.exercises if item.points is None],
+            "to grade again": [item.name for item in self.exercises if GRADE_AGAIN in item.messages],
         }
-        notes = self.notes + [f"{what} ({', '.join(names)})" for what, names in written.items() if names]
-        notes += [f"score changed by hand ({self.adjustment:+g})"] * bool(self.adjustment)
-        return "; ".join(notes) or "ok"
+        notes = self.notes + [f"{what} ({', '.join(names)})" for what, names in listed.items() if names]
+        return ("" if self.exercises else "not graded: ") + "; ".join(notes + self.decided) or "ok"
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Result":
-        """The inverse of `dataclasses.asdict`."""
-        exercises = [Exercise(**item) for item in stored["exercises"]]
-        return cls(stored["student"], stored["notes"], exercises, stored["file"], stored.get("adjustment", 0))
+    def note(self, words: str) -> None:
+        """Tell the instructor, once."""
+        if words not in self.notes:
+            self.notes.append(words)

@@ -12,7 +12,7 @@ from ..checks import NOT_ATTEMPTED, PASSED, CheckFailed
 from ..layout import PART_TITLE
 from .assignment import Assignment, is_written
 from .restoring import Step, passed_when_saved, restore
-from .results import Exercise
+from .results import NO_ANSWER, Exercise
 
 SHEET_TITLE = re.compile(rf"# ({PART_TITLE}):? exercises")  # of one of the course's own sheets
 # An answer may have used one of these names for something else.
@@ -21,7 +21,6 @@ PASSED_BEFORE = (
     "Your saved copy shows this check as passed. For grading, the notebook runs afresh from the top, "
     "without your other files, and the check may try more inputs."
 )
-SECOND_TRY = "if not get_ipython().last_execution_succeeded:\n    get_ipython().run_cell({!r})"
 FAILED_HIDDEN = (
     "Your answer passes the tests that you can run, but fails on a further input, which is not shown."
 )
@@ -32,20 +31,21 @@ MOST_IMAGES = 4  # from one cell
 def score(
     notebook: NotebookNode, assignment: Assignment, limits: running.Limits
 ) -> tuple[list[Exercise], list[str]]:
-    """Run the notebook with the master's checks. Return the exercises, and notes on anything unusual."""
+    """Run the notebook with the master's checks. Return the exercises, and notes on anything unusual.
+
+    The points come from a run with the hidden tests. All that the student reads comes from one without them.
+    """
     master = assignment.master.cells
     steps, notes = restore(notebook, assignment)
-    ran, halted = running.run(
-        [code for step in steps for code in _code(step, assignment)], limits, assignment.files
-    )
-    cells, second_tries, stopped = ran[::2], ran[1::2], {k // 2: reason for k, reason in halted.items()}
-    titles = {number: title for number, title, _ in sheets.exercises(assignment.master)}
-    exercises = {
-        name: Exercise(name, titles.get(name, ""), worth) for name, worth in assignment.worth().items()
-    }
+    full = [_code(step, assignment, hidden=True) for step in steps]
+    visible = [_code(step, assignment, assignment.show_hidden) for step in steps]
+    shown = running.run(visible, limits, assignment.files)
+    judged = shown if visible == full else running.run(full, limits, assignment.files)
+    stopped, titles = shown[1] | judged[1], assignment.titles()
+    exercises = {name: Exercise(name, titles[name], worth) for name, worth in assignment.worth().items()}
     elsewhere = Exercise("", "Outside the exercises", 0)
     saved, lost, not_run = passed_when_saved(notebook, assignment), [], []
-    for k, (step, cell) in enumerate(zip(steps, cells)):
+    for k, (step, cell, verdict) in enumerate(zip(steps, shown[0], judged[0])):
         if step.exercise is None:
             continue
         exercise, place = exercises.get(step.exercise, elsewhere), step.exercise or "the set-up"
@@ -55,9 +55,9 @@ def score(
             notes.append(f"{stopped[k]} ({place})")
             exercise.messages.append(f"A cell was stopped and left out: {stopped[k]}.")
         if sheets.is_check(original):
-            if cell.execution_count is not None:
-                _score_check(cell, second_tries[k], original, exercise)
-                if step.origin in saved and report.status(cell) != PASSED:
+            if verdict.execution_count is not None:
+                _score_check(verdict, cell, original, exercise)
+                if step.origin in saved and report.status(verdict) != PASSED:
                     lost.append(place)
                     exercise.messages.append(PASSED_BEFORE)
             elif k not in stopped:
@@ -66,6 +66,8 @@ def score(
                     "The check was not reached, because earlier cells had to be stopped."
                 )
             continue
+        if step.origin is not None and original.cell_type == "code" != step.cell_type:
+            exercise.messages.append("A code cell had been turned into text, so it did not run.")
         unexpected = [out for out in errors if out.ename not in ("NotImplementedError", CheckFailed.__name__)]
         if unexpected and "raises-exception" not in notebooks.tags(original):
             notes.append(f"{unexpected[0].ename[:60]} ({place})")
@@ -80,43 +82,35 @@ def score(
     return before + list(exercises.values()), list(dict.fromkeys(notes))
 
 
-def _code(step: Step, assignment: Assignment) -> tuple[str, str]:
-    """What to run for a step, and then: if a check with hidden tests has failed, the check without them."""
+def _code(step: Step, assignment: Assignment, hidden: bool) -> str:
+    """What to run for a step. Only here can a hidden test enter."""
     if step.cell_type != "code":
-        return "", ""
+        return ""
     if step.origin is None or not sheets.is_check(cell := assignment.master.cells[step.origin]):
-        return step.source, ""
+        return step.source
     ours = any("qmml_teach.course.checks" in other.source for other in assignment.master.cells)
     tools = CHECK_TOOLS if ours and sheets.calls_check(cell) else ""
-    if assignment.show_hidden or not sheets.HIDDEN.search(cell.source):
-        return tools + step.source, ""
-    visible = tools + sheets.unpacked(assignment.sheet.cells[step.origin].source)
-    return tools + step.source, SECOND_TRY.format(visible)
+    return tools + (cell.source if hidden else step.source).strip()
 
 
-def _score_check(
-    cell: NotebookNode, second_try: NotebookNode, original: NotebookNode, exercise: Exercise
-) -> None:
+def _score_check(cell: NotebookNode, shown: NotebookNode, original: NotebookNode, exercise: Exercise) -> None:
     cell.metadata = original.metadata
     cell.outputs = [out for out in cell.outputs if out.get("name") != "stderr"]  # a warning costs no marks
     status = report.status(cell)
     if status == PASSED:
         try:
             earned, worth = determine_grade(cell)
-        except ValueError as error:  # the cell ends in a number, which nbgrader reads as the points earned
-            exercise.messages.append(f"The check's result cannot be scored: {error}.")
+        except ValueError:  # the cell ends in a number, which nbgrader reads as the points earned
+            exercise.messages.append("The check ends in a number that is not between 0 and its points.")
             return
         exercise.earned += earned
         exercise.messages.append("Passed." if earned == worth else f"Partly right: {earned:g} of {worth:g}.")
     elif status == NOT_ATTEMPTED:
         exercise.messages.append("Not attempted, or the answer's cell did not run to its end.")
     else:  # without the traceback, which would show the hidden tests
-        shown, silent = (
-            (second_try, FAILED_HIDDEN) if second_try.source else (cell, "The check gave no result.")
-        )
-        exercise.messages.append(
-            next((_error(out) for out in shown.outputs if out.output_type == "error"), silent)
-        )
+        silent = "The check gave no result." if shown.source == cell.source else FAILED_HIDDEN
+        errors = (_error(out) for out in shown.outputs if out.output_type == "error")
+        exercise.messages.append(next(errors, silent))
 
 
 def _collect_written(steps: list[Step], assignment: Assignment, exercises: dict[str, Exercise]) -> None:
@@ -133,7 +127,7 @@ def _collect_written(steps: list[Step], assignment: Assignment, exercises: dict[
             own = [step.source.strip() for step in steps if step.exercise == name and step.own]
             exercise.answer = "\n\n".join(filter(None, own))
             if not exercise.answer and name not in doubtful:
-                exercise.mark, exercise.comment = 0, "No answer was given."
+                exercise.mark, exercise.comment = 0, NO_ANSWER
 
 
 def _shown(cell: NotebookNode) -> Iterator[list[str]]:

@@ -5,13 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
-from pathlib import Path
+from typing import NamedTuple
 
 from nbgrader.utils import is_solution
+from scipy.cluster.hierarchy import DisjointSet
 
-from . import gradebook
 from .assignment import Assignment
-from .gradebook import Gradebook
+from .decisions import Value
+from .gradebook import Gradebook, column
+from .results import Result
 
 RUN = 5  # words in a row make one piece of an answer
 FEWEST = {"code": 25, "text": 8}  # pieces; two people may well write a shorter answer alike
@@ -21,24 +23,49 @@ COLUMNS = ["student", "other", "exercises", "count", "most_alike_percent"]
 Pieces = frozenset[tuple[str, ...]]
 
 
-def write_list(book: Gradebook, assignment: Assignment, table: Path) -> int:
-    """List each pair that shares an answer, the pairs that share the most first. Return how many."""
-    shared: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
-    for name in book.worth:
-        for kind in FEWEST:
-            for pair, likeness in _matches(book, assignment, name, kind):
-                shared[pair][gradebook.column(name)] = likeness
-    rows: list[list[str | float | None]] = [
-        [*pair, " ".join(found), len(found), round(100 * max(found.values()))]
-        for pair, found in sorted(shared.items(), key=lambda item: -len(item[1]))
+class Match(NamedTuple):
+    """Students who share the answer to an exercise. A `natural` answer is no reason to list them."""
+
+    students: frozenset[str]
+    exercise: str
+    likeness: float = 1
+    natural: bool = False
+
+
+def groups(
+    book: Gradebook, assignment: Assignment, also: list[tuple[str, frozenset[str]]]
+) -> list[list[Value]]:
+    """A row for each group that shares answers. Whole notebooks come first, then the most copies."""
+    whole = list(_whole_copies(book.results, assignment))
+    matches = whole + [Match(students, name) for name, students in also if len(students) > 1]
+    matches += [
+        match for name in book.worth for kind in FEWEST for match in _matches(book, assignment, name, kind)
     ]
-    gradebook.write_csv(gradebook.companion(table, "similar.csv"), COLUMNS, rows)
-    return len(rows)
+    rows: list[tuple[tuple[bool, int], list[Value]]] = []
+    for group in dict.fromkeys(match.students for match in matches if not match.natural):
+        shared = [match for match in matches if group <= match.students]
+        names = [column(name) for name in book.worth if any(match.exercise == name for match in shared)]
+        first, *others = sorted(group, key=lambda student: (student == SOLUTION, student))
+        percent = round(100 * max(match.likeness for match in shared))
+        rank = any(match.students == group for match in whole), len(names) * len(others)
+        rows.append((rank, [first, ", ".join(others), " ".join(names), len(names), percent]))
+    return [row for _, row in sorted(rows, key=lambda ranked: ranked[0], reverse=True)]
 
 
-def _matches(
-    book: Gradebook, assignment: Assignment, name: str, kind: str
-) -> Iterator[tuple[tuple[str, str], float]]:
+def _whole_copies(results: list[Result], assignment: Assignment) -> Iterator[Match]:
+    """Students whose work is the same letter for letter, even if no single answer is long."""
+    given = _pieces([cell.source for cell in assignment.sheet.cells], "text")
+    authors = defaultdict(set)
+    for result in results:
+        work = [(item.name, kind, text) for item in result.exercises for kind, text in item.work]
+        authors[tuple(part for part in work if part[1] in FEWEST)].add(result.student)
+    for parts, students in authors.items():
+        fewest = min((FEWEST[kind] for _, kind, _ in parts), default=1)
+        if len(students) > 1 and len(_pieces([text for *_, text in parts], "text") - given) >= fewest:
+            yield from (Match(frozenset(students), name) for name, _, _ in parts)
+
+
+def _matches(book: Gradebook, assignment: Assignment, name: str, kind: str) -> Iterator[Match]:
     cells = [
         pair
         for owner, *pair in zip(assignment.owners, assignment.master.cells, assignment.sheet.cells)
@@ -61,13 +88,17 @@ def _matches(
             answers[result.student] = pieces
     for student, pieces in answers.items():
         if (likeness := _likeness(pieces, model)) >= ALIKE:
-            yield (student, SOLUTION), likeness
-    pairs = {pair: _likeness(*map(answers.__getitem__, pair)) for pair in combinations(answers, 2)}
-    pairs = {pair: likeness for pair, likeness in pairs.items() if likeness >= ALIKE}
-    for pair, likeness in pairs.items():
-        # What a large part of the class has written is the natural answer.
-        if sum(pair[0] in other for other in pairs) < max(5, len(answers) / 3):
-            yield pair, likeness
+            yield Match(frozenset([student, SOLUTION]), name, likeness)
+    linked, closest = DisjointSet(answers), dict.fromkeys(answers, 0.0)
+    for one, other in combinations(answers, 2):
+        if (likeness := _likeness(answers[one], answers[other])) >= ALIKE:
+            linked.merge(one, other)
+            closest[one] = max(closest[one], likeness)
+    for group in linked.subsets():
+        if len(group) > 1:
+            # Code that a large part of the class has written is the natural answer. Prose never is.
+            natural = kind == "code" and len(group) > max(5, len(answers) / 3)
+            yield Match(frozenset(group), name, max(closest[student] for student in group), natural)
 
 
 def _likeness(one: Pieces, other: Pieces) -> float:

@@ -28,15 +28,9 @@ class Upload:
     """One file, or an empty folder. `refusal` says why it must not be opened."""
 
     path: str
-    modified: tuple[float, ...]
     open: Callable[[], IO[Any]] | None
     refusal: str = ""
     order: int = 0  # the platform's word on which of a student's files came later
-
-    @property
-    def handed_in(self) -> tuple[float, ...]:
-        """Greater for a later file."""
-        return self.order, *self.modified
 
     def read(self, suffix: str = ".ipynb") -> bytes:
         """The content, or a ValueError that says why not."""
@@ -79,12 +73,12 @@ def _in_folder(folder: Path, top: Path) -> Iterator[Upload]:
         try:
             info = path.lstat()
             if stat.S_ISDIR(info.st_mode):
-                yield from list(_in_folder(path, top)) or [Upload(f"{name}/", (), None)]
+                yield from list(_in_folder(path, top)) or [Upload(f"{name}/", None)]
             else:
                 refusal = "" if stat.S_ISREG(info.st_mode) else "a link or device, not a file"
-                yield Upload(name, (info.st_mtime,), partial(path.open, "rb"), refusal)
+                yield Upload(name, partial(path.open, "rb"), refusal)
         except OSError as error:
-            yield Upload(name, (), None, f"unreadable ({error.strerror})")
+            yield Upload(name, None, f"unreadable ({error.strerror})")
 
 
 def _in_zip(archive: zipfile.ZipFile) -> Iterator[Upload]:
@@ -99,7 +93,7 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[Upload]:
         elif stat.S_ISLNK(member.external_attr >> 16):
             refusal = "a link or device, not a file"
         opener = None if name.endswith("/") else partial(archive.open, member)
-        yield Upload(name, member.date_time, opener, refusal)
+        yield Upload(name, opener, refusal)
 
 
 def _group(uploads: list[Upload], assignment: str, source: Path) -> dict[str, list[Upload]]:
@@ -107,6 +101,9 @@ def _group(uploads: list[Upload], assignment: str, source: Path) -> dict[str, li
     paths = [
         [part for part in upload.path.lstrip("/").split("/") if part not in (".", "..")] for upload in uploads
     ]
+    for parts in paths:  # whatever folders stand round it, a platform's name says whose the file is
+        origins = map(platforms.origin, parts)
+        del parts[: next((k for k, one in enumerate(origins) if one and one.platform != "canvas"), 0)]
     sound = [parts for parts, upload in zip(paths, uploads) if not upload.refusal]
     while wrapper := _wrapper(sound, assignment):
         for parts in paths:
@@ -121,7 +118,8 @@ def _group(uploads: list[Upload], assignment: str, source: Path) -> dict[str, li
         elif parts != ["index.html"]:  # a platform's own list
             name = unicodedata.normalize("NFC", (parts or [upload.path])[0])
             students.setdefault(name if len(parts) > 1 else PurePosixPath(name).stem, []).append(upload)
-    for name in list(students):  # "ada (1)" is a second file only if there is a first
+    numbered = {name for name, _ in named.values()}
+    for name in sorted(students.keys() - numbered):  # "ada (1)" is a second file only if there is a first
         if (first := COPY_SUFFIX.sub("", name)) != name and first in students:
             students[first] += students.pop(name)
     if not students:
@@ -131,9 +129,11 @@ def _group(uploads: list[Upload], assignment: str, source: Path) -> dict[str, li
 
 def _wrapper(paths: list[list[str]], assignment: str) -> str:
     """The name of a folder that holds the whole class, or ""."""
-    if len(paths) < 2 or any(len(parts) < 2 or parts[0] != paths[0][0] for parts in paths):
+    if not paths or any(len(parts) < 2 or parts[0] != paths[0][0] for parts in paths):
         return ""
     top = paths[0][0]
+    if len(paths) == 1:
+        return top if not platforms.origin(top) and any(map(platforms.origin, paths[0])) else ""
     # One student's folder holds the sheet itself, and no notebook but copies of it.
     found = {COPY_SUFFIX.sub("", "/".join(parts[1:])[:-6]) for parts in paths if parts[-1].endswith(".ipynb")}
     one_student = platforms.origin(top) or (found and not any(_bare(name, assignment) for name in found))

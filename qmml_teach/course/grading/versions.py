@@ -1,4 +1,9 @@
-"""Which of a student's files counts: for each day of the assignment, the latest that has answers to it."""
+"""Which of a student's files counts: for each day of the assignment, the latest that has answers to it.
+
+Copying changes a file's date, so only a platform can say which is the latest. Otherwise the fullest counts.
+"""
+
+from dataclasses import replace
 
 from nbformat import NotebookNode
 
@@ -20,36 +25,51 @@ def grade_student(
     """The student's result, with a note on every notebook that did not count. `earlier` fills any gap."""
     versions, refused, others = _open_all(files, assignment)
     kept = {item.name: item for item in (earlier.exercises if earlier else []) if item.messages != [ABSENT]}
-    if not versions and not kept:
-        return Result(student, _some(refused + others), file=files[0].path)
-    counting: dict[str, set[str]] = {}
-    for part in assignment.parts():
-        alone = assignment.only({part})
-        if holding := [path for path, notebook in versions.items() if is_submission(notebook, alone)]:
-            # Handing in the blank sheet or the solutions as well must not undo a student's own work.
-            own = (path for path in holding if not mistaken_file(versions[path], alone))
-            counting.setdefault(next(own, holding[0]), set()).add(part)
+    counting = _choose(versions, assignment, {name for name, item in kept.items() if item.work})
+    if not counting and earlier and kept:
+        useless = [
+            f"{path}: {' '.join(mistaken_file(sheet, assignment))}" for path, sheet in versions.items()
+        ]
+        note = f"as graded before, and not {', '.join(_some(useless + refused + others))}"
+        return replace(earlier, notes=list(dict.fromkeys([*earlier.notes, note])))
+    if not counting:
+        return Result(student, _some(refused + others), file=files[0].path, told=_some(refused + others))
 
-    found, notes = dict[str, Exercise](), []
+    found, notes, told = dict[str, Exercise](), [], []
     for path, parts in counting.items():
         try:
             exercises, remarks = score(versions[path], assignment.only(parts), limits)
+        except OSError:  # a full disk is no student's fault
+            raise
         except Exception as error:  # whatever one notebook does to its kernel, the class must be graded
             return Result(student, [f"{path}: could not be run ({type(error).__name__}: {error})"], file=path)
         notes += mistaken_file(versions[path], assignment.only(parts)) + remarks
         found |= {item.name or path: item for item in exercises}
     if old := [name for name in assignment.worth() if name in kept.keys() - found.keys()]:
-        notes.append(f"as graded before ({', '.join(old)})")
+        told.append(f"as graded before ({', '.join(old)})")
         found |= {name: kept[name] for name in old}
     if absent := [name for name in assignment.worth() if name not in found]:
-        notes.append(f"not handed in ({', '.join(absent)})")
+        told.append(f"not handed in ({', '.join(absent)})")
         found |= {name: Exercise(name, "", assignment.worth()[name], messages=[ABSENT]) for name in absent}
     if unused := [path for path in versions if path not in counting]:
-        notes.append(f"{' and '.join(counting)} counted, and not {', '.join(_some(unused))}")
-    notes += [f"ignored {note}" for note in _some(refused)]
+        told.append(f"{' and '.join(counting)} counted, and not {', '.join(_some(unused))}")
+    told += [f"ignored {note}" for note in _some(refused)]
     outside = [item for item in found.values() if not item.name]
     exercises = outside + [found[name] for name in assignment.worth()]
-    return Result(student, list(dict.fromkeys(notes)), exercises, next(iter(counting), files[0].path))
+    return Result(student, list(dict.fromkeys(notes + told)), exercises, next(iter(counting)), told)
+
+
+def _choose(versions: dict[str, NotebookNode], assignment: Assignment, done: set[str]) -> dict[str, set[str]]:
+    """The files that count, each with its days. `done` are the exercises that were answered before."""
+    counting: dict[str, set[str]] = {}
+    for part in assignment.parts():
+        alone = assignment.only({part})
+        holding = [path for path, notebook in versions.items() if is_submission(notebook, alone)]
+        # Handing in the blank sheet or the solutions as well, or later, must not undo a student's own work.
+        own = [path for path in holding if not mistaken_file(versions[path], alone)]
+        if chosen := own if own or done & alone.worth().keys() else holding:
+            counting.setdefault(chosen[0], set()).add(part)
+    return counting
 
 
 def _open_all(
@@ -61,7 +81,7 @@ def _open_all(
         try:
             notebook = _open(upload, assignment)
             written = sum(len(step.source) for step in restore(notebook, assignment)[0] if step.own)
-            versions.append((upload.handed_in, written, upload.path, notebook))  # of one age, the fuller
+            versions.append((upload.order, written, upload.path, notebook))
         except ValueError as error:
             # Beside a notebook, data files and a platform's receipts are not worth a mention.
             serious = upload.refusal or upload.path.lower().endswith(".ipynb")

@@ -66,9 +66,9 @@ def graded(tmp_path_factory, write_master, homework, submission):
 
 def test_points_for_each_exercise(graded):
     rows = table(graded / "grades.csv")
-    assert list(rows["twice"]) == ["student", "score", "max_score", "status", "ex1.1", "ex1.2", "ex1.10"]
-    assert list(rows[f"'{NAME}"].values())[1:] == ["3", "6", "to mark by hand (1.10)", "2", "1", ""]
-    assert list(rows["007"].values())[1:] == ["1", "6", f"{LOST}; to mark by hand (1.10)", "0", "1", ""]
+    assert " ".join(rows["twice"]) == "student score max_score status ex1.1 ex1.2 ex1.10 penalty comment key"
+    assert list(rows[f"'{NAME}"].values())[1:7] == ["3", "6", "to mark by hand (1.10)", "2", "1", ""]
+    assert list(rows["007"].values())[1:7] == ["1", "6", f"{LOST}; to mark by hand (1.10)", "0", "1", ""]
     assert list(rows["blank"].values())[1:4] == ["0", "6", "blank sheet; no written answer (1.10)"]
     assert list(rows["twice"].values())[1:4] == [
         "3",
@@ -148,7 +148,7 @@ def test_every_written_answer_is_listed(graded):
 def test_marks_merge_into_the_totals_and_the_feedback(graded, tmp_path, points, delimiter):
     assert "Written answers to mark: 1" in mark(graded, tmp_path, points, delimiter).output
     rows = table(tmp_path / "final.csv")
-    assert list(rows["007"].values())[1:] == ["3.5", "6", LOST, "0", "1", "2.5"]
+    assert list(rows["007"].values())[1:7] == ["3.5", "6", LOST, "0", "1", "2.5"]
     assert rows[f"'{NAME}"]["status"] == "to mark by hand (1.10)" and rows["corrupt"]["score"] == ""
     assert "Très &lt;i&gt;bien" in (tmp_path / "final-feedback/007.html").read_text(encoding="utf-8")
 

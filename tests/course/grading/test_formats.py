@@ -1,4 +1,4 @@
-"""Files that users stored under the first release. Never make those in format1/ again: mend the reader.
+"""Files that users stored under earlier releases. Never make format1/ or format2/ again: mend the reader.
 
 The notebooks among them end in .json, so that nbval and ruff leave them alone.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from qmml_teach.course import notebooks
-from qmml_teach.course.grading import assignment, gradebook, marks
+from qmml_teach.course.grading import assignment, commands, gradebook
 from qmml_teach.course.grading.restoring import is_submission
 from qmml_teach.course.grading.scoring import score
 from qmml_teach.course.layout import CourseError
@@ -34,12 +34,79 @@ def test_a_stored_sheet_of_the_course_is_graded_by_todays_checks():
 
 
 def test_stored_marks_merge_into_a_stored_record(tmp_path):
-    (result,) = marks.merge(STORED / "grades.csv", tmp_path / "final.csv").results
+    (result,) = commands.merge(STORED / "grades.csv", tmp_path / "final.csv")[0].grades()
     assert result.exercises[1].comment == "Say by how much they differ."
     assert (tmp_path / "final.csv").read_text().splitlines() == [
-        "student,score,max_score,status,ex1.1,ex1.2",
-        "student-a,4.5,5,ok,2,2.5",
+        "student,score,max_score,status,ex1.1,ex1.2,penalty,comment,key",
+        "student-a,4.5,5,ok,2,2.5,,,k0fd6367365d2",
     ]
+
+
+def test_a_term_under_the_first_release_opens_with_its_edits(desk):
+    shutil.copytree(STORED / "term", ".", dirs_exist_ok=True)
+    desk.run("marks", "final.csv", "--out", "new.csv")
+    scores = {"00123456": "2.5", "student-a": "4", "student-b": "5", "student-c": "4", "student-d": "1"}
+    assert desk.column("new.csv") == scores
+    assert "See me about this." in desk.page("new.csv", "student-d")
+
+
+@pytest.fixture
+def second(desk):
+    """Graded, marked, and graded again with a mended check. Every kind of edit is typed into the tables."""
+    shutil.copytree(STORED.with_name("format2"), ".", dirs_exist_ok=True)
+    desk.master = Path("master.json").rename("homework.ipynb")
+    for path in list(Path("answered").iterdir()):
+        path.rename(path.with_suffix(".ipynb"))
+    return desk
+
+
+# The first lost its zeros in a spreadsheet, a has two penalties, and b was raised before the check was
+# mended. c was not graded. d has points in a column, a comment with no mark, and a's name for their data.
+SECOND = {"00123456": "3.5", "student-a": "3", "student-b": "6", "student-c": "4", "student-d": "1"}
+
+
+@pytest.mark.parametrize("table", ["grades.csv", "final.csv", "again.csv"])
+def test_a_term_under_the_second_release_opens_with_its_edits(second, table):
+    second.run("marks", table, "--out", "new.csv")
+    assert second.column("new.csv") == SECOND
+    assert second.column("new.csv", "penalty")["student-a"] == "2"
+    assert "Name an example." in second.page("new.csv", "student-a")
+    page = second.page("new.csv", "student-d")
+    assert "See me about this." in page and "another student" not in page and "edited" not in page
+    assert "to grade again (1.3)" in second.column("new.csv", "status")["student-d"]
+
+
+def test_grading_that_term_again_gives_back_the_points_that_a_suspicion_took(second):
+    for name in "new.csv", "newer.csv":
+        second.grade(name, source="answered")
+        assert second.column(name) == SECOND | {"student-d": "2"}
+    assert "edited" not in Path("newer.csv").read_text()
+
+
+def test_a_penalty_that_was_lifted_in_a_later_old_table_stays_lifted(second):
+    for path in Path().glob("again*"):
+        path.unlink()
+    second.type("final.csv", "student-a", {"score": "5"})
+    second.run("marks", "final.csv", "--out", "new.csv")
+    assert (second.column("new.csv")["student-a"], second.column("new.csv", "status")["student-a"]) == (
+        "5",
+        "ok",
+    )
+
+
+def test_old_tables_that_disagree_are_both_named(second):
+    second.type("again.csv", "00123456", {"score": "2"})
+    said = second.refused("marks", "again.csv", "--out", "new.csv")
+    assert "again.csv, cell B2: 2" in said and "final.csv, cell B2: 0.5" in said
+
+
+def test_an_old_record_alone_keeps_what_it_had_taken_in(second):
+    for path in [*Path().glob("grades*"), *Path().glob("final*")]:
+        path.unlink()
+    before = second.column("again.csv")
+    second.type("again-marks.csv", "student-d", {"points": "0"})
+    second.run("marks", "again.csv", "--out", "new.csv")
+    assert second.column("new.csv") == before
 
 
 def test_a_record_from_a_later_release_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """One notebook that misbehaves: the status names the cause, and the other answers still count."""
 
 import copy
+import re
 import zipfile
 from pathlib import Path
 
@@ -106,9 +107,9 @@ def test_the_courses_checks_give_nothing_for_a_blank_and_survive_a_reused_name()
     assert points(score(sheet, loaded, Limits())[0]) == [1, 0]
 
 
-def test_checks_come_from_the_master_whatever_was_done_to_them(homework, submission):
+def test_checks_are_put_back_whatever_was_done_to_them(homework, submission):
     right = [step.source for step in restore(submission(), homework)[0]]
-    assert "46.12" in right[4]
+    assert right[4] == "assert to_kcal(1) == 23.06"
     edited, disguised, deleted, doubled, no_set_up, bare = (submission() for _ in range(6))
     edited.cells[4].source = "pass"
     disguised.cells[4].cell_type = "raw"
@@ -122,9 +123,9 @@ def test_checks_come_from_the_master_whatever_was_done_to_them(homework, submiss
     for notebook, notes in [
         (edited, ["check cell edited, restored (1.1)"]),
         (disguised, ["check cell edited, restored (1.1)"]),
-        (deleted, ["check cell deleted, restored (1.1, 1.2)"]),
+        (deleted, ["check cell missing, restored (1.1, 1.2)"]),
         (doubled, ["check cell duplicated, run once (1.1)"]),
-        (no_set_up, ["given cell deleted, restored (the set-up)"]),
+        (no_set_up, ["given cell missing, restored (the set-up)"]),
         (bare, ["answer cell missing (1.1, 1.2)"]),
     ]:
         steps, found = restore(notebook, homework)
@@ -160,6 +161,19 @@ def test_what_a_hidden_test_found_is_withheld(write_master, body, show, words):
     sheet.cells[3].source = f"def to_kcal(ev):\n    {body}"
     first = score(sheet, loaded, Limits())[0][0]
     assert first.earned == 0 and words in first.messages[0] and ("-2" in str(first)) == show
+
+
+@pytest.mark.parametrize("indent", ["    ", "\t"])
+def test_nothing_that_saw_a_hidden_test_reaches_the_feedback(write_master, indent):
+    check = SECRET.format(visible='expect(to_kcal(1), 23.06, "to_kcal(1)")').replace("    ", indent)
+    loaded = assignment.load(str(write_master({1: TOOLS, 4: check})))
+    sheet = copy.deepcopy(loaded.sheet)
+    sheet.cells[3].source = "inputs = []\ndef to_kcal(ev):\n    inputs.append(ev)\n    return 23.06"
+    sheet.cells[6].source = "atoms = 9\nprint('saw', inputs)\nraise ValueError(inputs)"
+    exercises, _ = score(sheet, loaded, Limits())
+    assert points(exercises) == [0, 1, 0] and "further input" in exercises[0].messages[0]
+    assert exercises[1].work[1] == ["output", "saw [1]\nValueError: [1]"]
+    assert not re.search(r"-2|46\.12", str(exercises) + sheets.unpacked(sheet.cells[4].source))
 
 
 def test_a_check_whose_tests_are_all_hidden_runs_and_gives_no_verdict(write_master, tmp_path):

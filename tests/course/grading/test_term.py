@@ -1,6 +1,5 @@
-"""What happens over a term: several files, late work, copying, and the way into a gradebook."""
+"""What happens over a term: several files, late work, and the way into a gradebook."""
 
-import copy
 import csv
 import os
 import re
@@ -8,15 +7,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from nbformat.v4 import new_code_cell
 from nbgrader.utils import is_solution
 from typer.testing import CliRunner
 
 from qmml_teach.course import notebooks, sheets
 from qmml_teach.course.cli import app
-from qmml_teach.course.grading import assignment, feedback, own_data, similar, uploads
-from qmml_teach.course.grading.gradebook import Gradebook
-from qmml_teach.course.grading.results import Exercise, Result
+from qmml_teach.course.grading import assignment, feedback, uploads
 from qmml_teach.course.grading.versions import grade_student
 from qmml_teach.course.running import Limits
 
@@ -63,13 +59,14 @@ def answered(day, *numbers):
     return sheet
 
 
-def test_the_latest_version_counts_unless_it_is_blank(homework, submission, tmp_path):
-    hand_in(tmp_path / "a/old draft.ipynb", submission(), day=1)
-    hand_in(tmp_path / "a/final.ipynb", submission({6: "atoms = 8", 9: "Isomers."}), day=2)
-    hand_in(tmp_path / "a/homework.ipynb", homework.sheet, day=3)
+@pytest.mark.parametrize("days", [(1, 2, 3), (3, 2, 1)])
+def test_the_fullest_version_counts_whatever_the_dates(homework, submission, tmp_path, days):
+    hand_in(tmp_path / "a/old draft.ipynb", submission(), days[0])
+    hand_in(tmp_path / "a/final.ipynb", submission({6: "atoms = 8", 9: "Isomers."}), days[1])
+    hand_in(tmp_path / "a/homework.ipynb", homework.sheet, days[2])
     (result,) = graded(tmp_path, homework)
     assert result.score == 2 and result.exercises[-1].answer == "Isomers."
-    assert result.notes == ["a/final.ipynb counted, and not a/homework.ipynb, a/old draft.ipynb"]
+    assert result.notes == ["a/final.ipynb counted, and not a/old draft.ipynb, a/homework.ipynb"]
 
 
 def test_two_days_sheets_both_count_and_a_written_answer_keeps_to_itself(tmp_path):
@@ -112,7 +109,7 @@ def test_regrading_carries_marks_forward_and_ends_in_one_table(term, tmp_path, w
     for name in "grades.csv", "grades-record.json", "grades-marks.csv":
         (tmp_path / name).write_bytes((folder / name).read_bytes())
     table = tmp_path / "grades.csv"
-    table.write_bytes(table.read_bytes().replace(b"(11),3,", b"(11),2,"))  # for lateness
+    table.write_bytes(re.sub(rb"(\(11\).*),,,k", rb"\1,1,,k", table.read_bytes()))  # for lateness
     source = [folder / "in"] if way == "whole" else [folder / "late", "--after", tmp_path / "grades.csv"]
     run("grade", master, *source, "--out", tmp_path / "again.csv")
     assert [row["answer"] for row in rows(tmp_path / "again-marks.csv")] == ["Second, and better", "Late"]
@@ -120,7 +117,7 @@ def test_regrading_carries_marks_forward_and_ends_in_one_table(term, tmp_path, w
     run("marks", tmp_path / "again.csv", "--out", tmp_path / "final.csv")
     assert [(row["score"], row["status"]) for row in rows(tmp_path / "final.csv")] == [
         ("6", "ok"),
-        ("4", "score changed by hand (-1)"),
+        ("4", "penalty of 1"),
         ("6", "ok"),
     ]
 
@@ -181,65 +178,3 @@ def test_canvas_gets_its_numbers_and_a_notebook_of_feedback(write_master, submis
 )
 def test_a_students_markdown_runs_and_loads_nothing(text):
     assert not re.search(r'<script|<img|"javascript|style=', feedback.as_html(text))
-
-
-OWN = """def gaussian_kernel(X, Z, sigma):
-    K = np.zeros((len(X), len(Z)))
-    for i, x in enumerate(X):
-        K[i] = np.exp(-0.5 * np.linalg.norm(Z - x, axis=1) ** 2 / sigma**2)
-    return K"""
-OTHER = """def gaussian_kernel(X, Z, sigma):
-    D = (X**2).sum(1)[:, None] + (Z**2).sum(1) - 2 * X @ Z.T
-    return np.exp(-D / 2 / sigma / sigma)"""
-
-
-def test_copies_are_listed_through_renaming_and_short_answers_are_not(tmp_path):
-    loaded = assignment.load("1.1,7.5,7.10,7.15")
-    solved = {sheets.grade_id(cell): cell.source for cell in loaded.master.cells}
-    text = "Far away every bump has died out, so all that is left of the prediction is the constant."
-    works = {
-        "a": {"7.5": OWN, "7.10": text},
-        "b": {
-            "7.5": re.sub(r"\bK\b", "matrix", OWN).replace(":\n", ":  # mine\n    print(1)\n", 1),
-            "7.10": text.upper(),
-        },
-        "c": {"7.5": OTHER, "7.10": "It gives the mean."},
-        "d": {"7.15": solved["answer-7-15"].replace("centers", "grid"), "7.10": "It gives the mean."},
-    }
-    results = [
-        Result(
-            student,
-            [],
-            [
-                Exercise(n, "", 1, work=[["text" if n == "7.10" else "code", w]])
-                for n, w in (work | {"1.1": solved["answer-1-1"]}).items()
-            ],
-        )
-        for student, work in works.items()
-    ]
-    book = Gradebook("test", loaded.worth(), results)
-    before = copy.deepcopy(book)
-    similar.write_list(book, loaded, tmp_path / "grades.csv")
-    assert [list(row.values())[:3] for row in rows(tmp_path / "grades-similar.csv")] == [
-        ["a", "b", "ex7.5 ex7.10"],
-        ["d", "the solutions", "ex7.15"],
-    ]
-    assert book == before
-
-
-def test_a_classmates_name_earns_nothing(homework):
-    loaded = copy.deepcopy(homework)
-    loaded.master.cells[6] = new_code_cell("own_rng(student)")
-    typed = {"astudent (1)": "Student A", "bstudent (2)": "student a.", "c": "C", "d": "1234", "e": "1234"}
-    results = [
-        Result(student, [], [Exercise("1.2", "", 1, 1, work=[["code", f"student = {name!r}"]])])
-        for student, name in typed.items()
-    ]
-    own_data.settle(results, loaded)
-    assert [(result.score, bool(result.notes)) for result in results] == [
-        (1, False),
-        (0, True),
-        (1, False),
-        (1, True),
-        (1, True),
-    ]

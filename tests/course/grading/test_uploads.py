@@ -50,6 +50,11 @@ LAYOUTS = [
     ),
     (["hw_1_2_a.ipynb", "hw_1_2_b.ipynb"], {"hw_1_2_a": 1, "hw_1_2_b": 1}),
     (["a/day07.ipynb", "a/day08.ipynb"], {"a": 2}),
+    (["CHEM1-Homework-55/A B_12_assignsubmission_file/x.ipynb"], {"A B (12)": 1}),
+    (["late/CHEM1-Homework-55/A B_12_assignsubmission_file/x.ipynb", "b.ipynb"], {"A B (12)": 1, "b": 1}),
+    (["late/submissions/ba_7_81_day07.ipynb"], {"ba (7)": 1}),
+    (["A B_12_assignsubmission_file/hw_1_2_x.ipynb"], {"A B (12)": 1}),
+    (["a_1_2_x.ipynb", "a.ipynb"], {"a (1)": 1, "a": 1}),
     (["123-456 - A B-C - Jan 5, 2027 1030 AM/x.ipynb", "index.html"], {"A B-C (123)": 1}),
 ]
 
@@ -111,7 +116,7 @@ def test_the_platform_says_which_file_came_later(tmp_path, names):
         (tmp_path / name).touch()
     with uploads.by_student(tmp_path, "day07") as students:
         (files,) = students.values()
-        assert max(files, key=lambda file: file.handed_in).path == names[1]
+        assert max(files, key=lambda file: file.order).path == names[1]
 
 
 def test_names_that_may_be_one_students_are_pointed_out():
