@@ -41,7 +41,7 @@ class Row:
         """Points, with a decimal point or comma, or None if empty. What we have `shown` is in range."""
         if not (text := self.text(column)):
             return None
-        if re.fullmatch(r"-?(\d+[.,]?\d*|[.,]\d+)", text):
+        if re.fullmatch(r"-?(\d+[.,]?\d*|[.,]\d+)([eE][+-]\d+)?", text):
             points = float(text.replace(",", "."))
             if field(points) == field(shown):
                 return shown
