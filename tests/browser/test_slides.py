@@ -12,13 +12,17 @@ from jupyter_cache import get_cache
 from nbformat.v4 import new_code_cell, new_notebook
 
 from qmml_teach.course import notebooks
-from qmml_teach.course.layout import STUDIES, CourseError
+from qmml_teach.course.layout import PART_NAME, STUDIES, CourseError
 from qmml_teach.course.site.slides import figures
 from qmml_teach.course.site.slides.pacing import read_plan
 
 ROOT = Path(__file__).parents[2]
 FAULTS = Path(__file__).with_name("slide_faults.js").read_text(encoding="utf-8")
 DAYS = sorted(path.stem for path in ROOT.glob("slides/*.md"))
+
+
+def part_of(deck):
+    return re.match(PART_NAME, deck)[0]
 
 
 @pytest.fixture
@@ -180,6 +184,25 @@ def test_the_timer_follows_the_plan(projector):
     speaker.locator(".pacing.on-track", has_text=re.compile(f"00:{end - start - 1:02}:5")).wait_for()
 
 
+def test_a_second_session_has_a_timer_of_its_own(open_deck):
+    page = open_deck("day09b")
+    page.evaluate("Reveal.slide(Reveal.getSlides().findIndex(s => s.textContent.includes('cise 9.20')))")
+    speaker, _ = open_speaker(page)
+    speaker.locator(".pacing.ahead").wait_for()
+    speaker.locator(".timer").click()
+    speaker.locator(".timer", has_text=re.compile("01:06:0")).wait_for()
+    speaker.locator(".pacing.on-track", has_text=re.compile("00:09:5")).wait_for()
+
+
+def test_a_studys_name_stands_clear_at_the_foot_of_its_slides(open_deck):
+    page = open_deck("studies")
+    page.evaluate("Reveal.slide(1)")
+    slide, content, name = (
+        page.locator(f"section.present {part}").bounding_box() for part in ("", ".columns", ".topic")
+    )
+    assert content["y"] + content["height"] <= name["y"] < slide["y"] + slide["height"] - name["height"]
+
+
 BORROWED = re.compile(r"^!\[(.*)\]\((.*)\)$", re.MULTILINE)
 
 
@@ -195,7 +218,7 @@ def up_to(phrase, chapter):
 
 @pytest.mark.parametrize("day", DAYS)
 def test_the_core_names_each_section_that_the_deck_shows(day):
-    page = (ROOT / "book" / day / "index.md").read_text(encoding="utf-8")
+    page = (ROOT / "book" / part_of(day) / "index.md").read_text(encoding="utf-8")
     if day == STUDIES and not re.search(r"(?mi)^\|.*one-hour core", page):
         return
     for phrase, chapter in BORROWED.findall((ROOT / "slides" / f"{day}.md").read_text(encoding="utf-8")):
@@ -230,7 +253,7 @@ def test_a_slides_code_prints_the_output_that_it_shows(day):
     for cells in chapters.values():
         notebook = new_notebook()
         notebook.cells = [cells[place] for place in sorted(cells)]
-        notebooks.execute(notebook, ROOT / "book" / day, 600, allow_errors=True)
+        notebooks.execute(notebook, ROOT / "book" / part_of(day), 600, allow_errors=True)
     for cell, phrases, expected in runs:
         assert [figures.find(new_notebook(cells=[cell]), phrase) for phrase in phrases] == expected
         if phrases[0].startswith("line:"):

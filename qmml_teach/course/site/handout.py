@@ -42,8 +42,8 @@ def write(root: Path, days: list[str], target: Path) -> None:
     """Write ``site`` and ``course`` into `target`. Nothing appears there until both are whole."""
     if taken := [target / name for name in ("site", "course") if (target / name).exists()]:
         raise CourseError(f"{taken[0]} exists and is left as it is. Move it, or give another folder.")
-    files, decks = course_files(root, days), [root / "slides" / f"{day}.md" for day in days]
-    decks = list(filter(Path.exists, decks))
+    files = course_files(root, days)
+    decks = [path for day in days for path in sorted(root.glob(f"slides/{day}*.md"))]
     wanted = {root / name for name in files} | {root / f"book/{name}.ipynb" for name in chapters_used(decks)}
     executed = book.execute_all(root, wanted)
     target.mkdir(parents=True, exist_ok=True)

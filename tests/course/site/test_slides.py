@@ -15,6 +15,7 @@ from qmml_teach.course.site.slides.pacing import pace, pause_seconds, read_plan
 
 ROOT = Path(__file__).parents[3]
 DAYS = parts_in(ROOT / "book")
+DECKS = sorted(path.stem for path in ROOT.glob("slides/*.md"))
 
 
 def figure(alt, png):
@@ -68,6 +69,11 @@ def test_one_line_of_an_output():
 def test_a_mistake_stops_the_build(block, message):
     with pytest.raises(CourseError, match=message):
         slides(f"# Day\n\n{block}")
+
+
+def test_a_topic_lasts_until_the_next():
+    deck = slides("# Day\n\n## A\n\n<!-- topic: Glass -->\n\n## B\n\n## C\n\n<!-- topic: -->\n")
+    assert [slide.topic for slide in deck] == ["", "Glass", "Glass", ""]
 
 
 def test_a_deck_needs_only_its_own_folder(tmp_path):
@@ -153,10 +159,10 @@ def numbers(text):
     return set(re.findall(r"\d+\.\d+", text))
 
 
-@pytest.mark.parametrize("day", DAYS)
+@pytest.mark.parametrize("day", DECKS)
 def test_the_deck_follows_the_plan(day):
     plan, deck = paced(day)
-    assert [0, *(row.end for row in plan)] == [*(row.start for row in plan), 60]
+    assert [0, *(row.end for row in plan)] == [*(row.start for row in plan), 60 if day in DAYS else 90]
     assert [start for start, slide in deck.items() if slide.mark] == [row.start for row in plan]
     pauses = {start: slide for start, slide in deck.items() if slide.kind == "pause"}
     assert {start: (pause_seconds(slide), numbers(slide.title)) for start, slide in pauses.items()} == {
@@ -186,10 +192,10 @@ def test_the_days_page_agrees_with_the_chapters_and_the_plan(day):
                 assert stretches[name][0] <= start < stretches[name][1], slide.title
 
 
-@pytest.mark.parametrize("day", DAYS)
+@pytest.mark.parametrize("day", DECKS)
 def test_the_sheet_agrees_with_the_plan(day):
     plan, deck = paced(day)
-    sheet = notebooks.read(ROOT / "solutions" / f"{day}.ipynb")
+    sheet = notebooks.read(ROOT / "solutions" / f"{day.removesuffix('b')}.ipynb")
     minutes = {
         number: int(found[1])
         for number, _, cells in sheets.exercises(sheet)
@@ -200,12 +206,29 @@ def test_the_sheet_agrees_with_the_plan(day):
     homework = numbers(plan[-1].words.partition("homework:")[2])
     on_slide = re.search(r"(?:Homework|At home): exercises (.*?)\.(?!\d)", read(f"slides/{day}.md"))
     assert homework == (numbers(on_slide[1]) if on_slide else set())
+    assert homework <= set(minutes)
+    if day not in DAYS:  # the sheet's advice is for the first session
+        return
     advice = re.search(r"If you have one hour, do (.*?)\.(?!\d)", sheet.cells[0].source)
     hour = numbers(advice[1]) if advice else set(minutes)
     assert hour >= homework | set(in_class) and sum(minutes[number] for number in hour) <= 60
 
 
-@pytest.mark.parametrize("day", DAYS)
+@pytest.mark.parametrize("day", DECKS)
 def test_no_pause_goes_on_to_reveal_an_answer(day):
     pauses = [slide for slide in paced(day)[1].values() if slide.kind == "pause"]
     assert not [slide.title for slide in pauses if "data-fragment-index" in str(slide.columns)]
+
+
+def test_the_studies_slides_name_their_study():
+    deck = paced(STUDIES)[1].values()
+    titles = {
+        path.stem: notebooks.read(path).cells[0].source.partition("\n")[0].removeprefix("# ")
+        for path in ROOT.glob("book/studies/*.ipynb")
+    }
+    for slide in deck:
+        assert {titles[name] for name in re.findall(r"from:studies/([\w-]+)", str(slide.columns))} <= {
+            slide.topic
+        }
+    assert {slide.topic for slide in deck} == {"", *titles.values()}
+    assert sum(not slide.topic for slide in deck) == 3  # the title, the list of studies, and the close

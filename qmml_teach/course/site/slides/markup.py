@@ -18,7 +18,7 @@ from . import figures
 
 NOTES, COLUMN, STEP = "Notes:", "|||", ". . ."
 KINDS = {"Pause:": "pause", "Live:": "live"}  # how a heading starts, and the slide's CSS class
-MARK = re.compile(r"<!--\s*plan:(.*)-->\s*")
+MARK = re.compile(r"<!--\s*(plan|topic):(.*)-->\s*")
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Slide:
     columns: list[list[str]] = field(default_factory=lambda: [[]])
     notes: list[str] = field(default_factory=list)
     mark: str = ""  # words from the row of the guide's plan that starts here
+    topic: str = ""  # shown at its foot, and at that of the slides after it
     seconds: int = 0  # for the pacing timer, which shares the hour evenly among slides that have none
 
 
@@ -49,12 +50,13 @@ def parse(source: str, chapters: Mapping[str, NotebookNode]) -> list[Slide]:
         try:
             if node.tag in ("h1", "h2"):
                 kind = next((kind for start, kind in KINDS.items() if text.startswith(start)), "plain")
-                slides.append(Slide(text, "title" if node.tag == "h1" else kind, render(node)))
+                topic = slides[-1].topic if slides else ""
+                slides.append(Slide(text, "title" if node.tag == "h1" else kind, render(node), topic=topic))
                 step = 0
             elif not slides:
                 raise CourseError("A deck must start with a heading, such as '# Day 7: Regression'.")
             elif node.type == "html_block" and (mark := MARK.fullmatch(node.content)):
-                slides[-1].mark = mark[1].strip()
+                setattr(slides[-1], "mark" if mark[1] == "plan" else "topic", mark[2].strip())
             elif slides[-1].notes or text.startswith(NOTES):
                 slides[-1].notes.append(render(node).replace(f"<p>{NOTES}", "<p>", 1))
             elif text == COLUMN:

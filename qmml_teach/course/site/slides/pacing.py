@@ -17,8 +17,9 @@ class Row(NamedTuple):
 
 
 def read_plan(guide: str) -> list[Row]:
-    """The rows of the table under "The hour"."""
-    table = guide.partition("## The hour\n")[2].partition("\n## ")[0]
+    """The rows of the table under "The hour", or under "The session" for a class of another length."""
+    section = re.search(r"## The (?:hour|session)\n(.*?)(?:\n## |\Z)", guide, flags=re.DOTALL)
+    table = section[1] if section else ""
     rows = re.findall(r"^\| *(\d+) *[–-] *(\d+) *\|([^|]*)", table, flags=re.MULTILINE)
     return [Row(int(start), int(end), words.strip()) for start, end, words in rows]
 
