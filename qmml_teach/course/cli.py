@@ -165,9 +165,8 @@ def check(
     if notebook and not notebook.is_dir():
         limits = running.Limits(timeout, math.inf)
         run = partial(report.check_sheet, limits=limits)
-        with notebooks.side_by_side(
-            run, [notebook], None, limits.abort
-        ) as finished:  # so that Ctrl-C stops it
+        # As a job, so that Ctrl-C stops the command and not just its kernel.
+        with notebooks.side_by_side(run, [notebook], None, limits.abort) as finished:
             results = dict(finished)[notebook].result()
         progress.remember(notebook, results)
         welcome.follow(notebook.resolve())

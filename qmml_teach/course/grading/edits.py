@@ -54,7 +54,7 @@ def in_table(book: Gradebook, path: Path) -> Iterator[Cell]:
     for row in tables.read(path, ["student", "score"] if book.is_old else needed):
         result = _owner(row, book)
         if result.student in taken:
-            raise CourseError(f"{row.place('student')}: {result.student} has two rows. Remove one.")
+            raise CourseError(f"{row.place('student')}: {result.student} has two rows, and may have one.")
         taken.add(result.student)
         others = list(_beside_the_score(row, apply(book.decisions, result, book.worth), book))
         yield from others

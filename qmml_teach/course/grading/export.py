@@ -12,6 +12,7 @@ from .platforms import Origin
 from .results import Result
 
 GROUP = re.compile(r"\b(group|team|groupe|gruppe|gruppo|grupo|groep|équipe|equipo)\d*\b", re.IGNORECASE)
+NOT_IN_FILE_NAMES = re.compile(r"""[&<>"`|':\\/]""")  # Moodle leaves these out
 WORKSHEET = "download the grading worksheet from Moodle, and give it with --worksheet"
 
 
@@ -90,10 +91,13 @@ def _members(origin: Origin, people: list[tables.Row]) -> list[Origin]:
     """Whom a file is from, by Moodle's worksheet: the group of that name, or the student of that number."""
     group, alone = [], []
     for row in people:
-        person = Origin(
-            "moodle", row.text("Full name") or "Participant", row.text("Identifier").split()[-1], 0
-        )
-        if re.sub(r"""[&<>"`|':\\/]""", "", row.text("Group").replace("_", " ")) == origin.name:
+        number = row.text("Identifier").removeprefix("Participant ")
+        if not number.isdecimal():
+            raise CourseError(
+                f"{row.place('Identifier')} should be like 'Participant 12'. Use Moodle in English."
+            )
+        person = Origin("moodle", row.text("Full name") or "Participant", number, 0)
+        if NOT_IN_FILE_NAMES.sub("", row.text("Group").replace("_", " ")) == origin.name:
             group.append(person)
         elif person.id == origin.id and plain_name(origin.name).endswith(plain_name(person.name)):
             alone.append(person)

@@ -66,12 +66,9 @@ def following(books: Books, book: Gradebook, said: list[str]) -> Gradebook:
     """`book` as a new table that follows `books`, with all their decisions. `said` gets each new one."""
     earlier = sorted({name for other in books.values() for name in [other.id, *other.earlier]})
     book = replace(book, decisions={}, seen={}, id=uuid4().hex, earlier=earlier, format=gradebook.FORMAT)
-    stored: dict[str, dict[Value, str]] = defaultdict(dict)
-    for path, other in latest(books).items():
+    for other in latest(books).values():
         book.seen |= other.seen
-        for what, value in other.decisions.items():
-            stored[what][value] = str(path)
-    changed, new = _changed(books, book.seen, said), []
+    stored, changed, new = _stored(books), _changed(books, book.seen, said), []
     for what in stored | changed:
         typed = [edit for edit in changed[what] if not _is_undone(edit.cell)]
         book.decisions[what] = value = _agreed(what, _last(typed) or stored[what])
@@ -81,12 +78,23 @@ def following(books: Books, book: Gradebook, said: list[str]) -> Gradebook:
             new += [edit for edit in typed if edit.cell.meant == value]
         book.seen |= {edit.name: [edit.cell.typed, edit.cell.meant] for edit in changed[what]}
     _require_effect(new, book.decisions)
-    for cell in (edit.cell for edit in new if edit.cell.row.has("score")):  # marks are too many to repeat
-        said.append(f"Read {cell.place}. {cell.about} is {_in_words(cell.meant)}.")
+    for cell, _, _ in new:
+        if cell.row.has("score") or stored[cell.about]:  # first marks are too many to repeat
+            said.append(f"Read {cell.place}. {cell.about} is {_in_words(cell.meant)}.")
     return book
 
 
+def _stored(books: Books) -> dict[str, dict[Value, str]]:
+    """For each decision, its values in the latest records, and a table that has each."""
+    stored: dict[str, dict[Value, str]] = defaultdict(dict)
+    for path, book in latest(books).items():
+        for what, value in book.decisions.items():
+            stored[what][value] = str(path)
+    return stored
+
+
 def _changed(books: Books, seen: dict[str, list[Value]], said: list[str]) -> dict[str, list[Edit]]:
+    """For each decision, the cells that hold something else than when they were written or last read."""
     changed = defaultdict(list)
     for path, book in books.items():
         marks = gradebook.companion(path, "marks.csv")

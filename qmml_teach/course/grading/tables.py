@@ -57,10 +57,13 @@ def read(path: Path, needed: Iterable[str]) -> list[Row]:
         delimiter = max(",;\t", key=text.partition("\n")[0].count)
         header, *lines = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     except (ValueError, csv.Error) as error:
-        raise CourseError(f"Cannot read {path}. Save it again as 'CSV UTF-8'.") from error
-    names = [name.strip().casefold() or str(k) for k, name in enumerate(header)]
-    if wrong := [name for name in [*needed, *names] if names.count(name.casefold()) != 1]:
+        raise CourseError(
+            f"Cannot read {path}. Save it again as 'CSV UTF-8', or remove it if it is empty."
+        ) from error
+    headings = [name.strip().casefold() for name in header]
+    if wrong := [name for name in needed if headings.count(name.casefold()) != 1]:
         raise CourseError(f"The first row of {path} must name the column '{wrong[0]}' once.")
+    names = [name if headings.index(name) == k else f"({k})" for k, name in enumerate(headings)]
     rows = []
     for line, cells in enumerate(lines, start=2):
         if "".join(cells[len(names) :]).strip():

@@ -67,7 +67,8 @@ def _choose(versions: dict[str, NotebookNode], assignment: Assignment, done: set
         holding = [path for path, notebook in versions.items() if is_submission(notebook, alone)]
         # Handing in the blank sheet or the solutions as well, or later, must not undo a student's own work.
         own = [path for path in holding if not mistaken_file(versions[path], alone)]
-        if chosen := own if own or done & alone.worth().keys() else holding:
+        fallback = [] if done & alone.worth().keys() else holding
+        if chosen := own or fallback:
             counting.setdefault(chosen[0], set()).add(part)
     return counting
 
