@@ -204,6 +204,26 @@ def test_a_score_lowered_before_marking_does_not_swallow_the_mark(desk):
     assert desk.column("x.csv") == {"a": "5"}
 
 
+def test_points_set_for_a_whole_exercise_do_not_swallow_the_mark_for_a_part_of_it(desk, write_master):
+    desk.hand_in("in/a.ipynb")
+    desk.grade("grades.csv", master=write_master({8: "And why?"}))
+    desk.type("grades.csv", "a", {"ex1.2": "2"})
+    desk.type("grades-marks.csv", "a", {"points": "3"})
+    assert "grades-marks.csv, cell E2 would change" in desk.refused("marks", "grades.csv", "--out", "x.csv")
+
+
+def test_someone_who_handed_in_nothing_is_added_as_an_empty_folder(marked):
+    rows = marked.rows("final.csv")
+    marked.save("final.csv", [*rows, dict.fromkeys(rows[0], "") | {"student": "c", "score": "0"}])
+    assert "cell A5: cannot tell which student 'c'" in marked.refused("marks", "final.csv", "--out", "x.csv")
+    marked.save("final.csv", rows)
+    Path("late/c").mkdir(parents=True)
+    marked.grade("again.csv", "--after", "final.csv", source="late")
+    marked.type("again.csv", "c", {"score": "0"})
+    marked.run("marks", "again.csv", "--out", "x.csv")
+    assert marked.column("x.csv") == {"00123456": "6", "a": "4", "b": "", "c": "0"}
+
+
 def test_a_damaged_record_or_a_twin_is_not_passed_over(marked):
     shutil.copy("final-record.json", "backup-record.json")
     assert "copies of one table" in marked.refused("grade", marked.master, "in", "--out", "x.csv")
