@@ -235,7 +235,7 @@ def grade(
     timeout: Timeout = 60,
     memory: Memory = 3,
     after: Annotated[
-        Path | None, typer.Option(help="An earlier table, whose other students join this one.")
+        Path | None, typer.Option(help="An earlier table, whose students and decisions join this one.")
     ] = None,
     show_hidden: Annotated[bool, typer.Option(help="Let feedback say what a hidden test found.")] = False,
 ) -> None:
