@@ -10,14 +10,14 @@ import pandas as pd
 from ase import Atoms
 from scipy.sparse import issparse
 from sklearn.base import is_classifier
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
 
 from ._support.atoms.model import AtomModel
 from ._support.atoms.seen import Representation
 from ._support.columns import mean_and_std
 from ._support.groups import copies, first_rows
+from ._support.steps import last_step, steps_of
 from .anomaly import outside_domain
 from .representations.formulas import parse_formula
 
@@ -126,11 +126,8 @@ def _far(model: Any, known: Rows, rows: Rows, quantile: float) -> np.ndarray:
 
 def _features(model: Any, rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What the model's last step sees; which columns describe a structure; and which rows are novel."""
-    step: Any = None
-    while inner := _inside(model):
-        for step in inner[:-1]:
-            rows = step.transform(rows)
-        model = inner[-1]
+    step = [step for _, step in steps_of(model)][-2:][0]  # the last transformer, if there is one
+    model, rows = last_step(model, rows)
     if isinstance(model, AtomModel):
         results = model._evaluate(rows)
         X = np.array([result.features for result in results])
@@ -140,15 +137,6 @@ def _features(model: Any, rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray
     for name, part, _ in step.transformers_ if isinstance(step, ColumnTransformer) else []:
         alike[step.output_indices_[name]] = isinstance(part, Representation)
     return X, alike, np.zeros(len(X), dtype=bool)
-
-
-def _inside(model: Any) -> list[Any]:
-    """The steps within a pipeline, a search or a transformation of the target."""
-    if isinstance(model, Pipeline):
-        return [step for _, step in model.steps if step not in (None, "passthrough")]
-    if isinstance(model, TransformedTargetRegressor):
-        return [model.regressor_]
-    return [model.best_estimator_] if hasattr(model, "best_params_") else []  # scikit-learn's searches
 
 
 def _as_numbers(rows: Any) -> np.ndarray:

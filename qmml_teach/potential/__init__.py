@@ -34,7 +34,7 @@ from ._fitting import (
 
 POOL = 24_000  # atoms that centres are drawn from
 TRIAL, TRIAL_CENTERS = 6000, 600  # atoms and centres of a trial fit, for each element
-PROBE, PROBE_CENTERS, PROBE_ELEMENTS = 2000, 900, 12  # the most in the fit that checks the labels
+PROBE, PROBE_CENTERS, PROBE_ELEMENTS = 1200, 900, 12  # the most in the fit that checks the labels
 MOST_CENTERS = 15_000  # by default, of all elements together
 
 

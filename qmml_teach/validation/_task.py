@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from inspect import getfullargspec, unwrap
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from .._support.atoms.model import AtomModel
 from .._support.atoms.structures import snapshots
 from .._support.checks import require_count
 from .._support.groups import numbered, together
+from .._support.steps import last_step, steps_of
 from ._copies import copies_for
 from .metrics import error_rate, mae
 from .splits import Split, grouped_kfold, kfold
@@ -67,7 +69,7 @@ class Task:
             splits = splits.split(X, self.y[rows], groups)
         elif not isinstance(splits, Iterable):
             require_count("k", splits, least=2)
-            grouping = together(copies_for(_first_step(self.model), X, self.y[rows]), groups, least=splits)
+            grouping = together(copies_for(steps_of(self.model)[0][1], X, self.y[rows]), groups, least=splits)
             alone = groups is None and grouping.max() + 1 == len(rows)
             splits = (
                 kfold(len(rows), splits, random_state)
@@ -106,16 +108,19 @@ class Task:
             fresh.fit(X_train, y, **options)
         if probabilities:
             return self._probabilities(fresh, X_held_out)
-        return np.asarray(_forces(fresh, X_held_out) if self.y.ndim == 3 else fresh.predict(X_held_out))
+        if self.y.ndim == 3 and isinstance(steps_of(fresh)[-1][1], AtomModel):  # y holds forces
+            final, structures = last_step(fresh, X_held_out)
+            return np.asarray(final.predict_forces(structures))
+        return np.asarray(fresh.predict(X_held_out))
 
     def _labels(self, model: Any, rows: np.ndarray) -> tuple[Any, dict[str, Any]]:
         """The second argument of the model's `fit`, and the others by name."""
         y, options = self.y[rows], dict[str, Any]()
         if self.forces is not None:
-            forces, (prefix, final) = [self.forces[k] for k in rows], _last_step(model)
+            forces, (prefix, final) = [self.forces[k] for k in rows], steps_of(model)[-1]
             if has_fit_parameter(final, "energies"):  # as in `ForceField`, the forces come first
                 y, options[f"{prefix}energies"] = forces, y
-            elif has_fit_parameter(final, "forces"):
+            elif has_fit_parameter(final, "forces") or getfullargspec(unwrap(final.fit)).varkw:
                 options[f"{prefix}forces"] = forces
             else:
                 raise ValueError(f"{type(final).__name__} cannot learn from forces. Leave them out.")
@@ -166,40 +171,6 @@ def _takes(metric: Metric, y: np.ndarray, predicted: np.ndarray) -> bool:
 def _for_a_metric(probabilities: np.ndarray) -> np.ndarray:
     """Of two classes, scikit-learn's metrics take the second alone."""
     return probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities
-
-
-def _wrapped(model: Any) -> Any:
-    """The model inside a search, or inside a transformation of the target."""
-    is_search = hasattr(model, "refit") and hasattr(model, "estimator")
-    return (
-        model.estimator
-        if is_search
-        else model.regressor
-        if isinstance(model, TransformedTargetRegressor)
-        else None
-    )
-
-
-def _first_step(model: Any) -> Any:
-    inner = model.steps[0][1] if isinstance(model, Pipeline) else _wrapped(model)
-    return model if inner is None else _first_step(inner)
-
-
-def _last_step(model: Any, prefix: str = "") -> tuple[str, Any]:
-    """What goes before the names of that step's arguments, and the step."""
-    if isinstance(model, Pipeline):
-        name, final = model.steps[-1]
-        return _last_step(final, f"{prefix}{name}__")
-    return (prefix, model) if (inner := _wrapped(model)) is None else _last_step(inner, prefix)
-
-
-def _forces(model: Any, X: Any) -> Any:
-    """The forces that a fitted model predicts, though it be inside a search or a pipeline."""
-    if isinstance(model, Pipeline):
-        return _forces(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
-    if hasattr(model, "best_estimator_"):
-        return _forces(model.best_estimator_, X)
-    return model.predict_forces(X) if isinstance(model, AtomModel) else model.predict(X)
 
 
 def _groups_parameter(model: Any) -> str | None:

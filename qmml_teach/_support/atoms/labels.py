@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,21 +15,15 @@ from scipy.special import stdtrit
 from ..checks import require_choice
 from ..groups import together, within
 from ..wall import Wall
-from .neighbours import neighbours_of, scattered, until
+from .neighbours import Profile, profile, scattered, until
 from .seen import (
-    CHARGE,
-    SPIN,
     Seen,
-    greatest_stretch,
     in_span,
     largest_molecule,
     span,
-    stated,
-    volume_per_atom,
 )
-from .structures import as_structures, describe, element_counts, elements_of
+from .structures import as_structures, describe, element_counts
 
-SURVEY = 6.0  # angstrom; how far a `Profile` looks
 CLOSE = 0.75  # of the usual least distance between two elements, or of their bond if that is shorter
 LARGE = 10  # times the forces, or the energy per atom, that seven structures in ten stay below
 MOST_HELD_OUT = 3000  # labels
@@ -149,7 +143,8 @@ def training_set(
     """
     require_choice("per_atom", per_atom, [None, True, False])
     structures = as_structures(structures)
-    seen, profiles = _survey(structures)
+    seen = Seen.of(structures)
+    profiles = [profile(index, atoms, seen.numbers) for index, atoms in enumerate(structures)]
     F, E = _masked(as_forces(forces, structures), profiles), as_energies(y, structures)
     has_energy, has_forces = ~np.isnan(E), np.array([each is not None for each in F])
     for index in np.flatnonzero(~has_energy & ~has_forces).tolist():
@@ -173,15 +168,6 @@ def training_set(
     seen.distances = least[~is_violent].min(axis=0)
     examples = list(map(Example, structures, totals - counts @ constants, F, weights, is_violent, is_free))
     return TrainingSet(examples, constants, _copies(profiles), seen, safe_sizes)
-
-
-def _survey(structures: list[Atoms]) -> tuple[Seen, list["Profile"]]:
-    """What can be recorded before any label is read."""
-    seen = Seen(elements_of(structures), greatest_stretch(structures))
-    seen.charge, seen.spins = _one_charge(structures), _one_spin_each(structures)
-    volumes = list(filter(None, map(volume_per_atom, structures)))
-    seen.volumes = (min(volumes), max(volumes)) if volumes else None
-    return seen, [profile(index, atoms, seen.numbers) for index, atoms in enumerate(structures)]
 
 
 def as_energies(y: Any, structures: Sequence[Atoms]) -> np.ndarray:
@@ -228,33 +214,9 @@ def mean_square(forces: np.ndarray) -> float:
     return float(np.nanmean(forces**2))
 
 
-class Profile(NamedTuple):
-    """A structure in a few numbers, which do not depend on any model."""
-
-    fingerprint: np.ndarray  # the same for a turned, renumbered or repeated copy
-    crowding: np.ndarray  # a smooth count of each atom's neighbours
-    balanced: np.ndarray  # for each atom and axis, whether symmetry makes the force vanish
-    least: np.ndarray  # the distance between each two elements
-
-
-def profile(index: int, atoms: Atoms, numbers: np.ndarray) -> Profile:
-    """`index` is for error messages, and `numbers` are the atomic numbers of the whole set."""
-    i, j, bonds = neighbours_of(index, atoms, SURVEY)
-    r, Z = np.linalg.norm(bonds, axis=1), atoms.numbers
-    least, element = np.full((len(numbers),) * 2, np.inf, dtype=np.float32), np.searchsorted(numbers, Z)
-    np.minimum.at(least, (element[i], element[j]), r.astype(np.float32))
-    fade = (1 - r / SURVEY) ** 2
-    crowding = np.bincount(i, fade, len(atoms))
-    waves = fade @ np.cos(np.outer(r, range(1, 7)) + (Z[i] * Z[j])[:, None]) / (fade.sum() or 1)
-    pull = np.column_stack([np.bincount(i, fade * Z[j] * along, len(atoms)) for along in bonds.T])
-    fingerprint = np.array([Z.mean(), np.log1p(crowding.mean()), *waves])
-    return Profile(fingerprint, crowding, np.abs(pull) < 1e-3, least)
-
-
 def same_structures(structures: Sequence[Atoms]) -> np.ndarray:
     """The grouping in which a structure is together with its copies, to about a thousandth of an angstrom."""
-    numbers = Seen(elements_of(structures)).numbers
-    return _copies([profile(index, atoms, numbers) for index, atoms in enumerate(structures)])
+    return _copies([profile(k, atoms, np.unique(atoms.numbers)) for k, atoms in enumerate(structures)])
 
 
 def _copies(profiles: Sequence[Profile]) -> np.ndarray:
@@ -282,29 +244,6 @@ def _has_no_torque(atoms: Atoms, F: np.ndarray | None) -> bool:
         return False
     torques = np.cross(atoms.positions - atoms.positions.mean(axis=0), F)
     return bool(np.linalg.norm(torques.sum(axis=0)) < 0.05 * np.linalg.norm(torques))
-
-
-def _one_charge(structures: Sequence[Atoms]) -> float:
-    charges = [stated(atoms, CHARGE) or 0.0 for atoms in structures]
-    for index, charge in enumerate(charges):
-        if charge != charges[0]:
-            raise ValueError(
-                f"{describe(index, structures[index])} has the charge {charge:g}, and structure 0 has "
-                f"{charges[0]:g}. The model sees only the nuclei. Fit one for each charge."
-            )
-    return charges[0]
-
-
-def _one_spin_each(structures: Sequence[Atoms]) -> dict[str, float]:
-    spins: dict[str, float] = {}
-    for index, atoms in enumerate(structures):
-        spin = stated(atoms, SPIN)
-        if spin is not None and spin != (usual := spins.setdefault(atoms.get_chemical_formula(), spin)):
-            raise ValueError(
-                f"{describe(index, atoms)} has the spin {spin:g}, and another of that formula has {usual:g}. "
-                "The model sees only the nuclei. Fit one for each spin."
-            )
-    return spins
 
 
 def _least_squares(counts: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -404,7 +343,7 @@ def require_agreement(
     fit, _, rank, _ = np.linalg.lstsq(offsets, both)
     given, implied = (both - offsets @ fit).T
     spare = len(examples) - rank - 1
-    if spare < 3 or not min(given.std() / (1e-9 * np.abs(both).max() + 1e-300), implied.std()) > 1e-12:
+    if spare < 3 or min(given.std(), implied.std()) <= 1e-9 * np.abs(both).max():  # nothing varies
         return
     r = given @ implied / np.linalg.norm(given) / np.linalg.norm(implied)
     chance = stdtrit(spare, 0.999) * np.sqrt(max(1 - r**2, 0) / spare)  # how far luck could have moved r

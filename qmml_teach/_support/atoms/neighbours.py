@@ -6,6 +6,7 @@ pair of atoms.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from ase import Atoms
@@ -17,6 +18,7 @@ from .structures import CLOSEST, describe, element_counts, overlap_error
 
 BLOCK = 128  # atoms; more would leave the processor's cache
 NEIGHBOURS, REACH = 40, 4.5  # the default cutoff holds so many, but spans at most so many typical bonds
+SURVEY = 6.0  # angstrom; how far a `Profile` looks
 SEARCH = 8.0  # angstrom; the longest bond that is looked for
 MOST_NEIGHBOURS = 5000  # per atom; diamond has as many within 19 angstrom
 
@@ -158,3 +160,26 @@ def typical_lengths(structures: Sequence[Atoms]) -> tuple[float, float]:
     shortest, typical = np.quantile(bonds, [0.01, 0.5])
     enough = np.median(distances(NEIGHBOURS, REACH * typical))
     return 0.92 * float(shortest), float(max(enough, 1.5 * typical))
+
+
+class Profile(NamedTuple):
+    """A structure in a few numbers, which do not depend on any model."""
+
+    fingerprint: np.ndarray  # the same for a turned, renumbered or repeated copy
+    crowding: np.ndarray  # a smooth count of each atom's neighbours
+    balanced: np.ndarray  # for each atom and axis, whether symmetry makes the force vanish
+    least: np.ndarray  # the distance between each two elements
+
+
+def profile(index: int, atoms: Atoms, numbers: np.ndarray) -> Profile:
+    """`index` is for error messages, and `numbers` are the atomic numbers of the whole set."""
+    i, j, bonds = neighbours_of(index, atoms, SURVEY)
+    r, Z = np.linalg.norm(bonds, axis=1), atoms.numbers
+    least, element = np.full((len(numbers),) * 2, np.inf, dtype=np.float32), np.searchsorted(numbers, Z)
+    np.minimum.at(least, (element[i], element[j]), r.astype(np.float32))
+    fade = (1 - r / SURVEY) ** 2
+    crowding = np.bincount(i, fade, len(atoms))
+    waves = fade @ np.cos(np.outer(r, range(1, 7)) + (Z[i] * Z[j])[:, None]) / (fade.sum() or 1)
+    pull = np.column_stack([np.bincount(i, fade * Z[j] * along, len(atoms)) for along in bonds.T])
+    fingerprint = np.array([Z.mean(), np.log1p(crowding.mean()), *waves])
+    return Profile(fingerprint, crowding, np.abs(pull) < 1e-3, least)

@@ -49,6 +49,15 @@ class Seen:
     distances: np.ndarray | None = None  # the least between each two elements
     landmarks: dict[int, tuple[np.ndarray, float]] = field(default_factory=dict)  # centres, and their reach
 
+    @classmethod
+    def of(cls, structures: Sequence[Atoms]) -> "Seen":
+        """What a model can record before it reads a label. Raises if the structures do not go together."""
+        volumes = list(filter(None, map(_volume_per_atom, structures)))
+        seen = cls(elements_of(structures), greatest_stretch(structures))
+        seen.charge, seen.spins = _one_charge(structures), _one_spin_each(structures)
+        seen.volumes = (min(volumes), max(volumes)) if volumes else None
+        return seen
+
     @property
     def numbers(self) -> np.ndarray:
         """The atomic numbers of the elements."""
@@ -79,7 +88,7 @@ class Seen:
                 "label as its cell, as with a band gap or an energy per atom. For total energies, use "
                 "LocalKernelRidge(per_atom=False) or AtomicNetwork(per_atom=False)."
             )
-        charge, spin = (None, None) if self.charge is None else (stated(atoms, CHARGE), stated(atoms, SPIN))
+        charge, spin = (None, None) if self.charge is None else (_stated(atoms, CHARGE), _stated(atoms, SPIN))
         if charge not in (None, self.charge):
             return f"has the charge {charge:g}, and the fit was for {self.charge:g}. Fit a model for each."
         if spin is not None and spin != (usual := self.spins.get(atoms.get_chemical_formula(), spin)):
@@ -117,7 +126,7 @@ class Seen:
 
     def volume_novelty(self, atoms: Atoms) -> float:
         """0 within the range of the training cells. Beyond it, it rises from 1."""
-        if self.volumes is None or not (volume := volume_per_atom(atoms)):
+        if self.volumes is None or not (volume := _volume_per_atom(atoms)):
             return 0.0
         factor = max(self.volumes[0] / volume, volume / self.volumes[1])
         return 1 + np.log(factor) / np.log(NEW_VOLUME) if factor > 1 + 1e-9 else 0.0
@@ -174,7 +183,30 @@ def in_span(counts: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return np.abs(counts - counts @ basis.T @ basis).max(axis=1) < 1e-6
 
 
-def stated(atoms: Atoms, names: Sequence[str]) -> float | None:
+def _one_charge(structures: Sequence[Atoms]) -> float:
+    charges = [_stated(atoms, CHARGE) or 0.0 for atoms in structures]
+    for index, charge in enumerate(charges):
+        if charge != charges[0]:
+            raise ValueError(
+                f"{describe(index, structures[index])} has the charge {charge:g}, and structure 0 has "
+                f"{charges[0]:g}. The model sees only the nuclei. Fit one for each charge."
+            )
+    return charges[0]
+
+
+def _one_spin_each(structures: Sequence[Atoms]) -> dict[str, float]:
+    spins: dict[str, float] = {}
+    for index, atoms in enumerate(structures):
+        spin = _stated(atoms, SPIN)
+        if spin is not None and spin != (usual := spins.setdefault(atoms.get_chemical_formula(), spin)):
+            raise ValueError(
+                f"{describe(index, atoms)} has the spin {spin:g}, and another of that formula has {usual:g}. "
+                "The model sees only the nuclei. Fit one for each spin."
+            )
+    return spins
+
+
+def _stated(atoms: Atoms, names: Sequence[str]) -> float | None:
     """The number in ``atoms.info`` that has one of these names, if there is one."""
     values = (value for name, value in atoms.info.items() if str(name).lower() in names)
     return next((round(float(value), 2) for value in values if isinstance(value, Real)), None)
@@ -203,7 +235,7 @@ def _squared(x: np.ndarray, Z: np.ndarray) -> np.ndarray:
     return np.maximum(np.vecdot(x, x)[:, None] + np.vecdot(Z, Z) - 2 * x @ Z.T, 0)
 
 
-def vacuum(atoms: Atoms) -> np.ndarray:
+def _vacuum(atoms: Atoms) -> np.ndarray:
     """For each cell vector, whether it is not periodic or crosses a thick layer that holds no atoms."""
     empty = ~atoms.pbc
     if not empty.all():
@@ -214,9 +246,9 @@ def vacuum(atoms: Atoms) -> np.ndarray:
     return empty
 
 
-def volume_per_atom(atoms: Atoms) -> float | None:
+def _volume_per_atom(atoms: Atoms) -> float | None:
     """None for a molecule or a slab, whose volume is a matter of choice."""
-    return None if vacuum(atoms).any() else atoms.cell.volume / len(atoms)
+    return None if _vacuum(atoms).any() else atoms.cell.volume / len(atoms)
 
 
 def largest_molecule(structures: Sequence[Atoms], vouched: Collection[int] = ()) -> float:
@@ -225,7 +257,7 @@ def largest_molecule(structures: Sequence[Atoms], vouched: Collection[int] = ())
     Among crystals, a structure with no cell passes if it is an atom or a dimer, or if its forces have
     `vouched` for it. So does a piece of one of them: some of its elements, and not its very formula.
     """
-    is_crystal = np.array([not vacuum(atoms).all() for atoms in structures])
+    is_crystal = np.array([not _vacuum(atoms).all() for atoms in structures])
     if not is_crystal.any():
         return np.inf
     counts = element_counts(structures)
