@@ -157,6 +157,13 @@ def _as_rows(inputs: Any) -> Rows:
     if hasattr(inputs, "table"):
         raise TypeError("'inputs' is a whole Dataset. Give the part of it that the model was fitted to.")
     rows = inputs if hasattr(inputs, "ndim") else list(inputs)
+    if (
+        isinstance(rows, pd.DataFrame)
+        and rows.shape[1] == 1
+        and len(rows)
+        and isinstance(rows.to_numpy().flat[0], Atoms)
+    ):
+        rows = rows.iloc[:, 0]
     if getattr(rows, "ndim", 1) == 2 or (len(rows) and all(isinstance(row, list | tuple) for row in rows)):
         return pd.DataFrame(rows).reset_index(drop=True)
     return pd.Series(list(rows), dtype=object, name=getattr(rows, "name", None))

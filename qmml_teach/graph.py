@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._support.atoms.labels import Example, as_forces, training_set
+from ._support.atoms.labels import Example, TrainingSet, as_forces, training_set
 from ._support.atoms.model import AtomModel
 from ._support.atoms.neighbours import Shells, joined_shells, sample_of, typical_lengths
 from ._support.atoms.prediction import Prediction
@@ -235,7 +235,7 @@ class GraphNetwork(RegressorMixin, AtomModel):
         bonds = size * shells.j.size / len(sample)
         with one_thread(torch_too=bonds * self.channels < SMALL), torch.enable_grad():
             network = self._train(data.examples, size, np.random.default_rng(self.random_state))
-            self._mark(network, data.structures, size)
+            self._review(network, data, size)
         self.weights_ = {name: w.numpy().copy() for name, w in network.state_dict().items()}
         self.history_.warn_if_improving("steps")
         return self
@@ -323,16 +323,21 @@ class GraphNetwork(RegressorMixin, AtomModel):
         descend(_shuffled(examples, size, rng), last)
         return network
 
-    def _mark(self, network: AtomicEnergies, structures: list[Atoms], size: int) -> None:
-        """Keep landmarks among the training atoms' features."""
+    def _review(self, network: AtomicEnergies, data: TrainingSet, size: int) -> None:
+        """One more pass over the training data, to centre the energies' errors and to keep landmarks."""
+        structures = data.structures
         parts = [structures[rows] for rows in blocks(len(structures), size)]
         with torch.no_grad():
-            s = [self._energies(network, part, joined_shells(part, self.cutoff_))[1] for part in parts]
-        Z, features = np.concatenate([atoms.numbers for atoms in structures]), np.vstack(s).astype(float)
+            passes = [self._energies(network, part, joined_shells(part, self.cutoff_))[:2] for part in parts]
+        e, features = (np.concatenate(each).astype(float) for each in zip(*passes))
+        totals = np.add.reduceat(e, np.cumsum([0, *map(len, structures[:-1])]))
+        shift = data.constants_for(data["energy"] - self.unit_ * totals)  # the last steps leave a small bias
+        self.constants_, self.free_ = self.constants_ + shift, self.free_ - shift / self.unit_
+
         # Training keeps only what tells its own structures apart, so the distances count as much as the rest.
-        variances = pd.DataFrame(features).groupby(Z).var(ddof=0).mean().to_numpy()
-        halves = np.split(variances, [MOMENTS])
-        self.spread_ = np.concatenate([np.full(len(v), np.sqrt(v.sum()) + 1e-4) for v in halves])
+        Z = np.concatenate([atoms.numbers for atoms in structures])
+        halves = np.split(pd.DataFrame(features).groupby(Z).var(ddof=0).mean().to_numpy(), [MOMENTS])
+        self.spread_ = np.concatenate([np.full(len(half), np.sqrt(half.sum()) + 1e-4) for half in halves])
         self.seen_.mark(Z, features / self.spread_)
 
     def _predictions(self, structures: list[Atoms], slopes: bool) -> list[Prediction]:

@@ -27,18 +27,21 @@ class ModelCalculator(Calculator):
 
     def calculate(self, atoms: Any = None, properties: Any = None, system_changes: Any = all_changes) -> None:
         super().calculate(atoms, properties, system_changes)
-        energies = bool({"energy", "free_energy"} & set(properties or ["energy"]))
-        (found,) = self.model._evaluate([self.atoms], slopes=self.model.learns_forces, energies=energies)
-        results = {"forces": found.forces, "stress": found.stress} if self.model.learns_forces else {}
-        if self.model.seen_.knows_energy([self.atoms])[0]:
+        model, wants_energy = self.model, "energy" in (properties or ["energy"])
+        (found,) = model._evaluate([self.atoms], slopes=model.learns_forces, energies=wants_energy)
+        results = {"forces": found.forces, "stress": found.stress} if model.learns_forces else {}
+        if model.seen_.knows_energy([self.atoms])[0]:
             results["energy"] = results["free_energy"] = found.energies.sum()
+        elif "free_energy" in properties:  # what ASE's optimisers ask for; they need no zero
+            results["free_energy"] = found.energies.sum()
+            self._warn_once("zero", "The energy of this composition has an arbitrary zero. Use only changes.")
         self.results = {name: value * self.to_ev for name, value in results.items() if value is not None}
         for cause, far in found.far.items():
-            if cause not in self.warned:
-                self.warned |= {cause}
-                which = "All atoms" if len(far) == len(self.atoms) else f"Atoms {reprlib.repr(far.tolist())}"
-                warnings.warn(
-                    f"{which} are far from the training data ({cause}), so the results are a guess. Train on "
-                    "structures like this one. This calculator will not say so again.",
-                    stacklevel=2,
-                )
+            model.seen_ = model.seen_.stretched_to(self.atoms)
+            which = "All atoms" if len(far) == len(self.atoms) else f"Atoms {reprlib.repr(far.tolist())}"
+            self._warn_once(cause, f"{which} are far from the training data ({cause}), so this is a guess.")
+
+    def _warn_once(self, cause: str, message: str) -> None:
+        if cause not in self.warned:
+            self.warned |= {cause}
+            warnings.warn(f"{message} This calculator will not say so again.", stacklevel=3)

@@ -5,6 +5,7 @@ It is summed over the renumberings of like atoms (Chmiela et al., Nat. Commun. 9
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +14,15 @@ from ase import Atoms
 from numpy.typing import ArrayLike
 
 from .. import kernels
-from .._support.atoms.labels import ENOUGH, TrainingSet, as_forces, require_agreement, training_set
+from .._support.atoms.labels import (
+    ENOUGH,
+    TrainingSet,
+    as_forces,
+    is_inlier,
+    is_known,
+    require_agreement,
+    training_set,
+)
 from .._support.atoms.model import AtomModel
 from .._support.atoms.prediction import Prediction
 from .._support.atoms.structures import CLOSEST, as_molecules, overlap_error
@@ -158,7 +167,7 @@ class ForceField(AtomModel):
         weighted = J * counts.reshape(n, 1, -1), np.nan_to_num(F) * counts
         self.beta_ = self._solve(X, *_internal(*weighted, m), Q)[:, Q].reshape(self.X_fit_.shape)
         self._fit_intercept(data, X, J, F)
-        self.seen_ = data.seen
+        self.seen_ = replace(data.seen, compositions=None)  # b is the only constant, and always has a value
         self.seen_.mark(np.zeros(len(self.X_fit_), dtype=int), self.X_fit_)
         return self
 
@@ -169,7 +178,8 @@ class ForceField(AtomModel):
     def score(self, structures: Iterable[Any], forces: ArrayLike) -> float:
         """Minus the mean absolute error of the force components, so that larger is better."""
         frames = as_molecules(structures)
-        return -float(np.nanmean(np.abs(self.predict_forces(frames) - as_forces(forces, frames))))
+        F = np.array(as_forces(forces, frames))
+        return -float(np.abs(self.predict_forces(frames) - F)[is_known(F)].mean())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "molecule_" in state:  # format 1 had neither a power nor permutations
@@ -199,7 +209,8 @@ class ForceField(AtomModel):
         )  # a poor model proves nothing
         if forces_fit and len(known) >= ENOUGH:
             require_agreement([data.examples[k] for k in known], sums[known])
-        self.intercept_ = float(np.mean((given - sums)[known]) if len(known) else -sums.mean())
+        offsets = (given - sums)[known]
+        self.intercept_ = float(offsets[is_inlier(offsets)].mean() if len(known) else -sums.mean())
 
     @cached_property
     def _bonds(self) -> Bonds:

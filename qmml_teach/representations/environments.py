@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
+from ase import Atoms
 from numpy.polynomial.chebyshev import chebvander
 from sklearn.utils.validation import check_is_fitted
 
@@ -102,7 +103,9 @@ class AtomicEnvironments(Representation):
 
     def transform(self, structures: Iterable[Any]) -> list[np.ndarray]:
         """One array of shape (atoms, ``n_features_``) for each structure, with its atoms in their order."""
-        structures = self._new_structures(structures)
+        return self._vectors(self._new_structures(structures))
+
+    def _vectors(self, structures: Sequence[Atoms]) -> list[np.ndarray]:
         require_memory(sum(map(len, structures)), self.n_features_)
         vectors = []
         for pairs in pairs_in_batches(structures, self.cutoff):

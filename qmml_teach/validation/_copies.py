@@ -14,25 +14,31 @@ from .._support.atoms.structures import as_structures
 from .._support.groups import copies
 
 
-def copies_for(first_step: Any, X: Any, y: np.ndarray) -> np.ndarray:
-    """The grouping of rows that are equal in the columns that a model's first step does not drop."""
-    if isinstance(first_step, ColumnTransformer):
-        kept = [columns for _, step, columns in first_step.transformers if step != "drop"]
-        dropped = [columns for _, step, columns in first_step.transformers if step == "drop"]
-        steps = [(f"keep {k}", "passthrough", [c] if np.isscalar(c) else c) for k, c in enumerate(kept)]
-        steps += [(f"drop {k}", "drop", columns) for k, columns in enumerate(dropped)]
-        rest = "drop" if first_step.remainder == "drop" else "passthrough"
-        chooser = ColumnTransformer(steps, remainder=rest).set_output(transform="pandas")
-        X = chooser.fit_transform(pd.DataFrame(X))
-    elif getattr(X, "ndim", 1) == 2 and _is_the_users_code(first_step):
-        X = clone(first_step).fit_transform(X, y)
+def copies_for(transformers: list[Any], X: Any, y: np.ndarray) -> np.ndarray:
+    """The grouping of rows that are equal in the columns that a model's transformers do not drop."""
+    dropping = [k for k, step in enumerate(transformers) if _may_drop_columns(step)]
+    if dropping and getattr(X, "ndim", 1) == 2:
+        for step in transformers[: dropping[-1] + 1]:
+            is_last_choice = isinstance(step, ColumnTransformer) and step is transformers[dropping[-1]]
+            X = _kept(step, X) if is_last_choice else clone(step).fit_transform(X, y)
     return _copies(X, y)
 
 
-def _is_the_users_code(step: Any) -> bool:
-    """Such a step may drop any column. The libraries' own are left alone, since some learn from y."""
+def _kept(step: ColumnTransformer, X: Any) -> pd.DataFrame:
+    """The columns that it uses, as they are."""
+
+    def plain(part: Any) -> str:
+        return "drop" if part == "drop" else "passthrough"
+
+    parts = [(name, plain(part), [c] if np.isscalar(c) else c) for name, part, c in step.transformers]
+    chooser = ColumnTransformer(parts, remainder=plain(step.remainder)).set_output(transform="pandas")
+    return chooser.fit_transform(pd.DataFrame(X))
+
+
+def _may_drop_columns(step: Any) -> bool:
+    """The user's own code may. The libraries' selectors are left alone, since they choose from the data."""
     is_library = type(step).__module__.partition(".")[0] in ("sklearn", "qmml_teach")
-    return isinstance(step, FunctionTransformer) or (hasattr(step, "fit_transform") and not is_library)
+    return isinstance(step, ColumnTransformer | FunctionTransformer) or not is_library
 
 
 def _copies(X: Any, y: np.ndarray) -> np.ndarray:

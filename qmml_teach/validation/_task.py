@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from .._support.atoms.labels import is_known
 from .._support.atoms.model import AtomModel
 from .._support.atoms.structures import snapshots
 from .._support.checks import require_count
@@ -42,8 +43,14 @@ class Task:
         self.y = np.asarray(y)
         if self.y.dtype == object and not pd.isna(self.y).any():
             self.y = np.array(self.y.tolist())
+        if self.y.shape[1:] == (1,) and (forces is not None or _is(is_classifier, model)):
+            self.y = self.y[:, 0]
         self.groups = None if groups is None else numbered(groups, len(self.y))
-        self.forces = None if forces is None else list(forces)
+        self.forces = (
+            None
+            if forces is None
+            else list(forces.iloc[:, 0] if isinstance(forces, pd.DataFrame) else forces)
+        )
         if self.forces is not None and len(self.forces) != len(self.y):
             raise ValueError(
                 f"There are {len(self.y)} labels but forces for {len(self.forces)}. Give one array each."
@@ -69,7 +76,11 @@ class Task:
             splits = splits.split(X, self.y[rows], groups)
         elif not isinstance(splits, Iterable):
             require_count("k", splits, least=2)
-            grouping = together(copies_for(steps_of(self.model)[0][1], X, self.y[rows]), groups, least=splits)
+            grouping = together(
+                copies_for([step for _, step in steps_of(self.model)[:-1]], X, self.y[rows]),
+                groups,
+                least=splits,
+            )
             alone = groups is None and grouping.max() + 1 == len(rows)
             splits = (
                 kfold(len(rows), splits, random_state)
@@ -151,8 +162,16 @@ class Task:
         y = self.y[split[1]]
         if self.needs_probabilities(metric):
             return metric(y, _for_a_metric(self.predictions(model, *split, probabilities=True)))
-        scored = slice(None) if self.forces is None else ~pd.isna(y)  # a structure may have forces alone
-        return metric(y[scored], self.predictions(model, *split)[scored])
+        predicted, known = self.predictions(model, *split), self.known(y)
+        if known.all():
+            return metric(y, predicted)
+        return metric(y[known], predicted[known]) if known.any() else np.nan
+
+    def known(self, y: np.ndarray) -> np.ndarray:
+        """Which labels can be scored. A model on atoms may lack an atom's force, or a structure's energy."""
+        if y.ndim == 3 and isinstance(steps_of(self.model)[-1][1], AtomModel):
+            return is_known(y)
+        return np.ones(len(y), dtype=bool) if self.forces is None else ~pd.isna(y)
 
 
 def _is(kind: Callable[[Any], bool], model: Any) -> bool:

@@ -4,11 +4,12 @@
 list of structures. y holds numbers, class labels or, for a `ForceField`, forces.
 
 `splits` is a list of splits, one of scikit-learn's splitters, or a number of shuffled folds. Those folds keep
-copies of a row together, unless there are fewer different rows than folds. A column that a pipeline's first
-step drops, such as an id, does not tell copies apart. Rows that share a label in `groups` are never parted,
-and they are passed on to a `fit` that takes them, at the end of a pipeline too.
+copies of a row together, unless there are fewer different rows than folds. A column that a pipeline drops,
+such as an id, does not tell copies apart. Rows that share a label in `groups` are never parted, and they are
+passed on to a `fit` that takes them, at the end of a pipeline too.
 
 With `forces`, y holds the energies, which are scored, and the model learns from both.
+A missing label is not scored, and a split that holds out no other has the error NaN.
 
 `metric` is an error, so smaller is better: by default `mae`, or `error_rate` for classes. One that needs a
 classifier's probabilities, as scikit-learn's ``log_loss`` and ``roc_auc_score`` do, is given them. `n_jobs`
@@ -19,7 +20,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
@@ -110,7 +110,7 @@ def grid_search(
 def _search(
     task: Task, model: Any, grid: Grid, splits: list[Split], metric: Metric, n_jobs: int | None = None
 ) -> tuple[dict[str, Any], float]:
-    y = task.y if task.forces is None else task.y[~pd.isna(task.y)]
+    y = task.y[task.known(task.y)]
     perfect = task.certain(y) if task.needs_probabilities(metric) else y
     if metric(y, perfect) > metric(y, np.roll(perfect, 1, axis=0)):
         name = getattr(metric, "__name__", "this one")
@@ -121,7 +121,8 @@ def _search(
         for settings in candidates
         for split in splits
     )
-    means = np.reshape(errors, (len(candidates), -1)).mean(axis=1)
+    table = np.reshape(errors, (len(candidates), -1))
+    means = table[:, ~np.isnan(table).all(axis=0)].mean(axis=1)  # a fold may have no label to score
     return candidates[np.nanargmin(means)], float(np.nanmin(means))
 
 

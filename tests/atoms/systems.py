@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from ase import Atoms
-from ase.build import add_adsorbate, bulk, fcc111, molecule
+from ase.build import add_adsorbate, bulk, fcc100, fcc110, fcc111, molecule
 from ase.calculators.emt import EMT
 from ase.calculators.lj import LennardJones
 from ase.cluster import Icosahedron, Octahedron
+from ase.collections import g2
 from ase.units import Bohr
 
 
@@ -136,6 +137,20 @@ RIGHT = {  # each takes a seed
     "alloys": lambda s: shaken([alloy(k % 7 + 1, s + k) for k in range(24)], 24, s, strain=0.01),
     "slabs": lambda s: shaken(slabs(3, 4, 5, 7), 24, s, 0.03),
     "perfect slabs": lambda s: labelled(slabs(*range(3, 10 + s % 4))),
+    "perfect facets": lambda s: labelled(
+        [build("Cu", (1, 1, n), vacuum=7) for build in (fcc100, fcc110, fcc111) for n in range(3, 7 + s % 3)]
+    ),
+    "perfect clusters": lambda s: labelled([Icosahedron("Cu", 3)[:n] for n in range(4, 16 + 2 * (s % 5))]),
+    "clusters of every size": lambda s: shaken([Icosahedron("Cu", 3)[:n] for n in range(4, 20)], 16, s),
+    "polymorphs": lambda s: shaken(
+        [bulk("Cu", kind, a=a) * (2, 1, 1) for kind, a in [("fcc", 3.6), ("bcc", 2.87), ("sc", 2.4)]],
+        21,
+        s,
+        0.01,
+    ),
+    "relaxed molecules": lambda s: with_zeros(
+        labelled([g2[name] for name in g2.names if set(g2[name].symbols) <= set("HCNO")][s % 3 :: 3])
+    ),
     "slabs and bulk": lambda s: shaken([*slabs(3, 5), copper()], 24, s, 0.04),
     "vacancies": lambda s: shaken(vacancies(), 18, s, 0.02),
     "strained vacancies": lambda s: shaken(vacancies(), 18, s, 0.02, 0.005),

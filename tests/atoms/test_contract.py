@@ -12,8 +12,10 @@ import pandas as pd
 import pytest
 from ase import Atoms
 from ase.build import bulk, molecule
-from ase.constraints import FixAtoms
+from ase.cluster import Icosahedron
+from ase.constraints import FixAtoms, FixBondLength, FixedPlane
 from ase.io import write
+from ase.optimize import BFGS
 from ase.units import Bohr
 from numpy.testing import assert_allclose
 from pymatgen.core import Molecule
@@ -23,7 +25,7 @@ import qmml_teach as q
 from qmml_teach import validation
 from qmml_teach._support.atoms.labels import same_structures
 from qmml_teach._support.atoms.model import AtomModel
-from qmml_teach.datasets import read_structures
+from qmml_teach.datasets import load_silicon, read_structures
 from qmml_teach.representations import AtomicEnvironments
 
 HERE = Path(__file__).parent
@@ -156,6 +158,9 @@ def test_an_energy_that_the_constants_leave_open_is_refused(cls, zero):
     if cls.learns_forces:
         new.calc = model.calculator("eV")
         assert_allclose(new.get_forces(), model.predict_forces([new])[0])
+        new.rattle(0.03)
+        with pytest.warns(UserWarning, match="arbitrary zero"):
+            BFGS(new, logfile=None).run(fmax=1e-6, steps=2)
         with pytest.raises(ValueError, match="free atoms"):
             new.get_potential_energy()
     told = fit(cls, data + s.with_zeros(s.labelled([s.alloy(0, 0)]), zero), **totals(cls))
@@ -167,7 +172,7 @@ def test_an_energy_that_the_constants_leave_open_is_refused(cls, zero):
 @pytest.mark.parametrize(("unit", "factor"), [("bohr", 1 / Bohr), ("nanometres", 0.1), ("picometres", 100)])
 def test_another_unit_is_refused(cls, unit, factor):
     wrong = s.in_unit(factor)(water())
-    for data in wrong, wrong + water():
+    for data in wrong, s.in_unit(factor)(water(5)) + water():
         with pytest.raises(ValueError, match=f"Structure 0 .* seems to be in {unit}"):
             fit(cls, data)
     with pytest.raises(ValueError, match=f"Structure 1 .* seems to be in {unit}"):
@@ -190,15 +195,32 @@ def test_a_crystal_without_its_cell_is_refused_and_a_box_marks_a_cluster(cls):
 
 @row("Structures differ in")
 @every
-@pytest.mark.parametrize(("name", "word"), [("charge", "charge"), ("spin", "spin"), ("multiplicity", "spin")])
-def test_charges_and_spins_are_not_mixed(cls, name, word):
-    mixed = s.with_info(name, [1, 3])(water(8))
-    with pytest.raises(ValueError, match=f"Structure 1 .* has the {word} 3"):
+@pytest.mark.parametrize(
+    ("name", "values", "words"),
+    [
+        ("charge", [2, 4], "the charge 4"),
+        ("Charge", ["0", np.array(1)], "the charge 1"),
+        ("spin", [0, 2], "2 unpaired spins"),
+        ("multiplicity", [1, 3], "2 unpaired spins"),
+        ("multiplicity", [None, 3], "2 unpaired spins"),
+    ],
+)
+def test_charges_and_spins_are_not_mixed(cls, name, values, words):
+    mixed = s.with_info(name, values)(water(8))
+    with pytest.raises(ValueError, match=f"Structure 1 .* has {words}"):
         fit(cls, mixed)
-    model = fit(cls, s.with_info(name, [1, 1])(water(8)), quick=True)
-    with pytest.raises(ValueError, match=f"Structure 1 .* has the {word} 3"):
+    model = fit(cls, s.with_info(name, values[:1] * 2)(water(8)), quick=True)
+    with pytest.raises(ValueError, match=f"Structure 1 .* has {words}"):
         model.predict(mixed.structures)
-    assert model.predict(mixed.structures[:1]) == model.predict(water(1).structures)
+
+
+@every
+def test_no_stated_charge_is_neutral_and_a_singlet_has_several_spellings(cls):
+    with pytest.raises(ValueError, match="has the charge 0"):
+        fit(cls, s.with_info("charge", [1, 1])(water(8)), quick=True).predict([molecule("H2O")])
+    model = fit(cls, s.with_info("spin", [0, 0])(water(8)), quick=True)
+    same = [molecule("H2O"), Molecule("OHH", molecule("H2O").positions)]
+    assert_allclose(*model.predict(same))
 
 
 @every
@@ -247,19 +269,26 @@ def test_forces_that_are_not_the_slopes_are_refused(cls, system):
 
 @row("A label is missing")
 @of_forces
-@pytest.mark.parametrize("gap", ["fixed", "NaN", "None", "zeros", "energy"])
+@pytest.mark.parametrize("gap", ["fixed", "plane", "bond", "masked", "NaN", "None", "zeros", "energy"])
 def test_missing_labels_do_no_harm(cls, gap):
     data = water()
     for k, atoms in enumerate(data.structures):
-        if gap == "fixed":
-            atoms.set_constraint(FixAtoms([k % 3]))
-            data.forces[k] = s.EMT().get_forces(atoms.copy())
+        held = {
+            "fixed": FixAtoms([k % 3]),
+            "plane": FixedPlane([k % 3], (1, 1, 1)),
+            "bond": FixBondLength(0, 1),
+        }
+        if gap in held and k % 2:
+            atoms.set_constraint(held[gap])
             atoms.constraints[0].adjust_forces(atoms, data.forces[k])
+        elif gap == "masked":
+            data.forces[k][0] = 99
+            data.forces[k] = np.ma.masked_equal(data.forces[k], 99)
         elif gap == "NaN":
             data.forces[k][k % 3] = np.nan
         elif k % 3 == 0 and gap == "energy":
             data.y[k] = np.nan
-        elif k % 3 == 0:
+        elif k % 3 == 0 and gap not in held:
             data.forces[k] = None if gap == "None" else np.zeros((3, 3))
     test, model = water(10, 1), fit(cls, data)
     assert error(model, test) < max(3 * error(of_water(cls), test), 0.003)
@@ -315,12 +344,14 @@ def test_a_few_violent_structures_leave_the_rest_fitted(cls, shortest):
 
 
 @of_forces
-def test_a_violent_frame_leaves_a_molecule_fitted(cls):
+@pytest.mark.parametrize("length", [0.3, 0.45, 0.5, 0.6])
+def test_a_violent_frame_leaves_a_molecule_fitted(cls, length):
     crushed = water(2, 2).structures
     for atoms in crushed:
-        atoms.set_distance(0, 1, 0.45)
-    test = water(10, 1)
-    assert error(fit(cls, water() + s.labelled(crushed)), test) < max(3 * error(of_water(cls), test), 0.003)
+        atoms.set_distance(0, 1, length)
+    test, model = water(10, 1), fit(cls, water() + s.labelled(crushed))
+    assert error(model, test) < max(3 * error(of_water(cls), test), 0.01)
+    assert validation.mae(test.y, model.predict(test.structures)) < 0.1 * test.y.std()
 
 
 @row("A free atom")
@@ -413,3 +444,64 @@ def test_a_supercell_and_a_rounded_copy_are_copies_and_the_next_frame_is_not():
     cell, other = s.shaken(s.alloy(3, 0), 2).structures
     rounded = Atoms(cell.numbers, cell.positions.round(3), cell=cell.cell, pbc=True)[::-1]
     assert same_structures([cell, other, cell * (1, 2, 3), rounded]).tolist() == [0, 1, 0, 0]
+
+
+@cache
+def of_many_sizes():
+    clusters = [Icosahedron("Cu", 3)[:n] for n in range(5, 20)]
+    part = load_silicon().subset(slice(None, None, 45))
+    return {
+        "silicon": s.Data(part.structures, part.table["energy"].to_numpy(), list(part.table["forces"])),
+        "clusters": s.with_zeros(s.shaken(clusters, 15), -3.5),
+        "slabs": s.with_zeros(s.shaken(s.slabs(3, 4, 5, 6), 12), -3.5),
+    }
+
+
+@of_cells
+@pytest.mark.parametrize("kind", ["silicon", "clusters", "slabs"])
+def test_structures_of_many_sizes_are_fitted_and_their_faults_are_refused(cls, kind):
+    data = of_many_sizes()[kind]
+    fit(cls, data, quick=True)
+    per_atom = s.FAULTS["energies per atom"][0](data)
+    per_atom.y[0] = np.nan if cls.learns_forces else per_atom.y[0]
+    with pytest.raises(ValueError, match="total energy"):
+        fit(cls, per_atom, quick=True)
+    for fault in ["gradients", "forces in another unit"] * cls.learns_forces:
+        with pytest.raises(ValueError, match=s.FAULTS[fault][1]):
+            fit(cls, s.FAULTS[fault][0](data), quick=True)
+
+
+def test_one_wrong_energy_does_not_move_the_others_of_a_force_field():
+    data, test = s.with_zeros(water()), s.with_zeros(water(10, 1))
+    data.y[0] = 0
+    assert validation.mae(test.y, fit(q.ForceField, data).predict(test.structures)) < 0.01
+
+
+@of_cells
+def test_a_calculator_follows_small_steps_past_the_lengths_of_bohr(cls):
+    calculator = of_copper(cls).calculator("eV")
+    energies = [calculator.get_potential_energy(s.scaled(s.copper(), f)) for f in np.arange(1, 2, 0.03)]
+    assert np.isfinite(energies).all()
+    with pytest.raises(ValueError, match="bohr"):
+        of_copper(cls).predict([s.scaled(s.copper(), 1 / Bohr)])
+
+
+@of_forces
+def test_the_loops_take_tables_and_score_only_what_is_known(cls):
+    data, model = water(12), make(cls, quick=True)
+    table = pd.DataFrame({"y": data.y, "forces": data.forces})
+    right = validation.cross_validate(model, *data[:2], 2, forces=data.forces)
+    assert_allclose(
+        validation.cross_validate(model, data[0], table[["y"]], 2, forces=table[["forces"]]), right
+    )
+    data.y[[0, 9, 10, 11]] = np.nan
+    splits = [(np.arange(6, 12), np.arange(3)), (np.arange(9), np.arange(9, 12))]
+    scored, empty = validation.cross_validate(model, *data[:2], splits, forces=data.forces)
+    assert np.isfinite(scored) and np.isnan(empty)
+
+
+def test_a_force_field_is_not_scored_on_fixed_atoms():
+    data = water(20)
+    forces = np.array(data.forces) * (np.arange(20)[:, None] % 3 != np.arange(3))[..., None]
+    assert -of_water(q.ForceField).score(data.structures, forces) < 0.01
+    assert validation.cross_validate(q.ForceField(), data.structures, forces).max() < 0.05

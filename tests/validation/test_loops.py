@@ -218,6 +218,7 @@ def test_a_metric_gets_probabilities_if_it_needs_them(metric, scoring, names):
     classes, model = np.array(names)[(y > 0) * 1], LogisticRegression()
     right = peer.cross_val_score(model, X, classes, cv=FOLDS, scoring=scoring)
     assert_allclose(validation.cross_validate(model, X, classes, FOLDS, metric), right)
+    assert_allclose(validation.cross_validate(model, X, pd.DataFrame(classes), FOLDS, metric), right)
     assert_allclose(validation.learning_curve(model, X, classes, [30], FOLDS[0], metric), right[0], rtol=1e-3)
 
 
@@ -257,8 +258,9 @@ class WithoutId(TransformerMixin, BaseEstimator):
         ColumnTransformer([("rest", Standardizer(), list("abcdef"))]),
         FunctionTransformer(lambda table: table.drop(columns="id")),
         WithoutId(),
+        make_pipeline(FunctionTransformer(), ColumnTransformer([("rest", Standardizer(), list("abcdef"))])),
     ],
-    ids=["dropped", "not chosen", "function", "class"],
+    ids=["dropped", "not chosen", "function", "class", "later"],
 )
 def test_a_column_that_the_model_drops_does_not_hide_copies(first, ids):
     table = pd.DataFrame(np.tile(X, (3, 1)), columns=list("abcdef")).assign(id=ids)

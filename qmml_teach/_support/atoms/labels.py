@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from ase import Atoms
+from ase.constraints import FixBondLengths
+from ase.constraints.constraint import IndexedConstraint
 from ase.data import covalent_radii
 from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
@@ -27,6 +29,7 @@ from .structures import as_structures, describe, element_counts
 CLOSE = 0.75  # of the usual least distance between two elements, or of their bond if that is shorter
 LARGE = 10  # times the forces, or the energy per atom, that seven structures in ten stay below
 MOST_HELD_OUT = 3000  # labels
+SMALLEST_MOVE = 0.002  # angstrom; energies that differ by less than the work of this move are not compared
 ENOUGH = 6  # structures with both labels, for their forces to be compared with their energies
 
 
@@ -109,6 +112,13 @@ class TrainingSet:
             energies[self.examples[row].atoms.numbers] = self.examples[row].energy
         return energies
 
+    def constants_for(self, energies: np.ndarray) -> np.ndarray:
+        """The constant for each atomic number that best fits these energies of the calm structures."""
+        counts = element_counts(self.structures)
+        return _least_squares(
+            counts, energies, self["weight"] * self["is_calm"] / np.sqrt(counts.sum(axis=1))
+        )
+
     def can_spare(self, rows: np.ndarray) -> np.ndarray:
         """Which of these rows may be held out: the calm ones, whose compositions the other rows determine."""
         counts = element_counts(self.structures)
@@ -145,7 +155,10 @@ def training_set(
     structures = as_structures(structures)
     seen = Seen.of(structures)
     profiles = [profile(index, atoms, seen.numbers) for index, atoms in enumerate(structures)]
-    F, E = _masked(as_forces(forces, structures), profiles), as_energies(y, structures)
+    F, E = (
+        _masked(list(map(_unconstrained, structures, as_forces(forces, structures))), profiles),
+        as_energies(y, structures),
+    )
     has_energy, has_forces = ~np.isnan(E), np.array([each is not None for each in F])
     for index in np.flatnonzero(~has_energy & ~has_forces).tolist():
         raise ValueError(
@@ -154,17 +167,16 @@ def training_set(
     if not mixed:
         balanced = {k for k, pair in enumerate(zip(structures, F)) if _has_no_torque(*pair)}
         seen.largest_molecule = largest_molecule(structures, balanced)
-    settled = per_atom is not None or (has_energy & has_forces).sum() >= ENOUGH  # see `require_agreement`
-    safe_sizes = None if settled else _require_totals(structures, E, profiles)
+    safe_sizes = _require_totals(structures, E, profiles) if per_atom is None else None
 
     counts = element_counts(structures)
     totals = E * counts.sum(axis=1) if per_atom else E
-    is_free = np.array([len(atoms) == 1 and not p.crowding.any() for atoms, p in zip(structures, profiles)])
+    is_free = np.array([len(atoms) == 1 and p.crowding[0] < 0.02 for atoms, p in zip(structures, profiles)])
     least = np.array([each.least for each in profiles])
     weights, is_violent = _weights(counts, np.where(is_free, np.nan, totals), F, least)
     trust = np.where(is_free, 1e-3, weights) / (counts.sum(axis=1) if by_atom else 1)
     constants = _least_squares(counts, totals, trust)
-    seen.compositions = span(counts[has_energy]) if y is not None else None
+    seen.compositions = span(counts[has_energy])
     seen.distances = least[~is_violent].min(axis=0)
     examples = list(map(Example, structures, totals - counts @ constants, F, weights, is_violent, is_free))
     return TrainingSet(examples, constants, _copies(profiles), seen, safe_sizes)
@@ -193,7 +205,8 @@ def as_forces(forces: Any, structures: Sequence[Atoms]) -> list[np.ndarray]:
         forces = np.asarray(forces)[:, 0]
     try:
         rows = [
-            np.array(row, dtype=float) for row in ([None] * len(structures) if forces is None else forces)
+            np.ma.array(row, dtype=float).filled(np.nan)
+            for row in ([None] * len(structures) if forces is None else forces)
         ]
     except (TypeError, ValueError) as error:
         raise ValueError(f"forces must be an array of shape (atoms, 3) for each structure: {error}") from None
@@ -207,6 +220,11 @@ def as_forces(forces: Any, structures: Sequence[Atoms]) -> list[np.ndarray]:
         if np.isinf(F).any():
             raise ValueError(f"forces[{index}] holds infinity. Mend that structure or leave it out.")
     return [np.broadcast_to(F, (len(atoms), 3)) for atoms, F in zip(structures, rows)]
+
+
+def is_known(forces: np.ndarray) -> np.ndarray:
+    """For scoring: whether each atom's force is neither NaN nor the exact zero of a fixed atom."""
+    return np.isfinite(forces).all(axis=-1) & forces.any(axis=-1)
 
 
 def mean_square(forces: np.ndarray) -> float:
@@ -236,6 +254,17 @@ def _masked(forces: list[np.ndarray], profiles: Sequence[Profile]) -> list[np.nd
             "are not known, leave them out."
         )
     return [None if np.isnan(F).all() else F for F in masked]
+
+
+def _unconstrained(atoms: Atoms, F: np.ndarray) -> np.ndarray:
+    """F, but NaN for the atoms on which one of ASE's constraints has already acted."""
+    for constraint in atoms.constraints:
+        if isinstance(constraint, IndexedConstraint | FixBondLengths):
+            rows, again = constraint.get_indices(), np.nan_to_num(F)
+            constraint.adjust_forces(atoms, again)
+            if np.allclose(again[rows], F[rows], atol=1e-6):
+                F = np.where(np.isin(range(len(F)), rows)[:, None], np.nan, F)
+    return F
 
 
 def _has_no_torque(atoms: Atoms, F: np.ndarray | None) -> bool:
@@ -282,20 +311,21 @@ def _weights(
 
 def _require_totals(structures: list[Atoms], E: np.ndarray, profiles: Sequence[Profile]) -> list[int] | None:
     """Raise if the labels are per atom. If crystals cannot tell, return their sizes, which alone are safe."""
-    N = np.array(list(map(len, structures)))
-    # A surface or a defect adds to a total without growing with it. If the crowding shows one, y cannot tell.
-    crowding = np.array([[1, each.crowding.mean(), each.crowding.var()] for each in profiles])
-    has_defects = np.var(1 / N - crowding @ np.linalg.lstsq(crowding, 1 / N)[0]) < 0.1 * np.var(1 / N)
-    per_atom = labels_are_per_atom(structures, E)
-    per_atom = None if per_atom and has_defects else per_atom
+    known = np.flatnonzero(~np.isnan(E)).tolist()
+    N = np.array([len(structures[k]) for k in known])
+    per_atom = labels_are_per_atom([structures[k] for k in known], E[known]) if len(known) else None
     if per_atom:
-        raise ValueError(
-            "y does not grow with the number of atoms, as a total does. If it is per atom, multiply it by "
-            "each structure's number of atoms, or use per_atom=True where the model has that setting. If it "
-            "is a total, say so with per_atom=False, or give forces too."
-        )
-    in_doubt = per_atom is None and any(atoms.pbc.any() for atoms in structures)
-    return sorted(set(map(len, structures))) if in_doubt else None
+        # A surface or a defect costs energy, and does not grow with the cell. The crowding would show one.
+        crowding = np.array([[1, profiles[k].crowding.mean(), profiles[k].crowding.var()] for k in known])
+        unexplained = 1 / N - crowding @ np.linalg.lstsq(crowding, 1 / N)[0]
+        if E[known].mean() < 0 or unexplained.var() > 0.1 * np.var(1 / N):
+            raise ValueError(
+                "y does not grow with the number of atoms, as a total energy does. If it is per atom, "
+                "multiply it by each structure's number of atoms, or use per_atom=True where the model has "
+                "that setting. If it is a total, use per_atom=False, or add a constant for each atom."
+            )
+    in_doubt = per_atom is not False and any(atoms.pbc.any() for atoms in structures)
+    return sorted(set(N.tolist())) if in_doubt else None
 
 
 def labels_are_per_atom(structures: Sequence[Atoms], y: Any) -> bool | None:
@@ -326,6 +356,12 @@ def labels_are_per_atom(structures: Sequence[Atoms], y: Any) -> bool | None:
     return True if clear.all() else None
 
 
+def is_inlier(values: np.ndarray) -> np.ndarray:
+    """Whether each is no further from the median than `LARGE` times the typical distance."""
+    distances = np.abs(values - np.median(values))
+    return distances <= LARGE * np.median(distances)
+
+
 def require_agreement(
     examples: Sequence[Example], implied: np.ndarray, doubt: np.ndarray | float = 0.0
 ) -> None:
@@ -335,15 +371,22 @@ def require_agreement(
     """
     counts = element_counts([example.atoms for example in examples])
     N = counts.sum(axis=1)
-    # Forces say nothing of the elements' constants, nor of the gap between a dimer and a crystal.
-    offsets = np.hstack([counts[:, counts.any(axis=0)], N[:, None] == np.unique(N)])
+    # Forces say nothing of the elements' constants, the cost of a surface, or the gaps between dimers,
+    # molecules and crystals.
+    is_molecule = [not example.atoms.pbc.any() for example in examples]
+    offsets = np.column_stack([counts[:, counts.any(axis=0)], np.ones(len(N)), N <= 2, is_molecule])
     table = np.column_stack([[example.energy for example in examples], implied, offsets])
     noise = np.diag([len(example.atoms) / example.weight**2 for example in examples])
-    both, offsets = np.split(solve_triangular(np.linalg.cholesky(noise + doubt), table, lower=True), [2], 1)
-    fit, _, rank, _ = np.linalg.lstsq(offsets, both)
-    given, implied = (both - offsets @ fit).T
-    spare = len(examples) - rank - 1
-    if spare < 3 or min(given.std(), implied.std()) <= 1e-9 * np.abs(both).max():  # nothing varies
+    table = solve_triangular(np.linalg.cholesky(noise + doubt), table, lower=True)
+    for _ in range(2):  # the second time without outliers, of which one could decide alone
+        both, offsets = np.split(table, [2], axis=1)
+        fit, _, rank, _ = np.linalg.lstsq(offsets, both)
+        given, implied = (both - offsets @ fit).T
+        table = table[is_inlier(given)]
+    spare = len(given) - rank - 1
+    force = np.sqrt(np.mean([mean_square(e.forces) for e in examples if e.forces is not None]))
+    least, most = sorted([given.std(), implied.std()])
+    if spare < 3 or least <= 1e-9 * np.abs(both).max() or most < SMALLEST_MOVE * force:
         return
     r = given @ implied / np.linalg.norm(given) / np.linalg.norm(implied)
     chance = stdtrit(spare, 0.999) * np.sqrt(max(1 - r**2, 0) / spare)  # how far luck could have moved r

@@ -59,7 +59,8 @@ class AtomModel(TakesStructures, ABC):
         """How far each atom is from the training data. Training atoms are within 1; above 2, we warn.
 
         It is the greatest of three: in the model's own features, in the volume per atom, and in how close the
-        atoms come. It is NaN for a model that was saved without landmarks among its features.
+        atoms come. By the last, even a violent training structure is far. It is NaN for a model that was
+        saved without landmarks among its features.
         """
         return [np.max([*result.novelty.values()], axis=0) for result in self._evaluate(structures)]
 
@@ -121,7 +122,7 @@ class AtomicSum(AtomModel):
         """For all the atoms: Z, the rows of G, and the number of the structure that each belongs to."""
         Z = np.concatenate([atoms.numbers for atoms in structures])
         owner = np.repeat(np.arange(len(structures)), list(map(len, structures)))
-        return Z, np.vstack(self.environments_.transform(structures)), owner
+        return Z, np.vstack(self.environments_._vectors(structures)), owner
 
     def _predictions(self, structures: list[Atoms], slopes: bool) -> list[Prediction]:
         Z, G, _ = self._atoms(structures)

@@ -5,9 +5,9 @@ What is certain to be wrong is refused. What is only far from the training data 
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -88,12 +88,19 @@ class Seen:
                 "label as its cell, as with a band gap or an energy per atom. For total energies, use "
                 "LocalKernelRidge(per_atom=False) or AtomicNetwork(per_atom=False)."
             )
-        charge, spin = (None, None) if self.charge is None else (_stated(atoms, CHARGE), _stated(atoms, SPIN))
-        if charge not in (None, self.charge):
-            return f"has the charge {charge:g}, and the fit was for {self.charge:g}. Fit a model for each."
-        if spin is not None and spin != (usual := self.spins.get(atoms.get_chemical_formula(), spin)):
-            return f"has the spin {spin:g}, and the fit was for {usual:g}. Fit a model for each."
+        if self.charge is not None and (charge := _charge(atoms)) != self.charge:
+            return (
+                f"has the charge {charge:g}, and the fit was for {self.charge:g}. State it in "
+                "atoms.info['charge'], and fit a model for each."
+            )
+        if self.spins and (spin := _unpaired(atoms)) is not None:
+            usual = self.spins.get(atoms.get_chemical_formula(), spin)
+            return f"has {spin:g} unpaired spins, and the fit was for {usual:g}." if spin != usual else None
         return None
+
+    def stretched_to(self, atoms: Atoms) -> "Seen":
+        """The same, after a simulation has come to this structure in small steps."""
+        return replace(self, stretch=max([self.stretch, *_stretches([atoms]).values()]))
 
     def knows_energy(self, structures: Sequence[Atoms]) -> np.ndarray:
         """Whether the elements' constants are determined for each composition."""
@@ -184,7 +191,7 @@ def in_span(counts: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 
 def _one_charge(structures: Sequence[Atoms]) -> float:
-    charges = [_stated(atoms, CHARGE) or 0.0 for atoms in structures]
+    charges = [_charge(atoms) for atoms in structures]
     for index, charge in enumerate(charges):
         if charge != charges[0]:
             raise ValueError(
@@ -197,19 +204,37 @@ def _one_charge(structures: Sequence[Atoms]) -> float:
 def _one_spin_each(structures: Sequence[Atoms]) -> dict[str, float]:
     spins: dict[str, float] = {}
     for index, atoms in enumerate(structures):
-        spin = _stated(atoms, SPIN)
-        if spin is not None and spin != (usual := spins.setdefault(atoms.get_chemical_formula(), spin)):
+        spin = _unpaired(atoms) or _electrons(atoms) % 2  # the lowest, unless another is stated
+        if spin != (usual := spins.setdefault(atoms.get_chemical_formula(), spin)):
             raise ValueError(
-                f"{describe(index, atoms)} has the spin {spin:g}, and another of that formula has {usual:g}. "
-                "The model sees only the nuclei. Fit one for each spin."
+                f"{describe(index, atoms)} has {spin:g} unpaired spins, and another of that formula has "
+                f"{usual:g}. The model sees only the nuclei. Fit one for each spin."
             )
     return spins
 
 
+def _charge(atoms: Atoms) -> float:
+    stated = _stated(atoms, CHARGE)
+    return float(round(atoms.get_initial_charges().sum())) if stated is None else stated
+
+
+def _electrons(atoms: Atoms) -> float:
+    return atoms.numbers.sum() - _charge(atoms)
+
+
+def _unpaired(atoms: Atoms) -> float | None:
+    """Some programs state this number as the spin, and others one more. The electrons' parity tells which."""
+    stated = _stated(atoms, SPIN)
+    return None if stated is None else stated - (stated - _electrons(atoms)) % 2
+
+
 def _stated(atoms: Atoms, names: Sequence[str]) -> float | None:
     """The number in ``atoms.info`` that has one of these names, if there is one."""
-    values = (value for name, value in atoms.info.items() if str(name).lower() in names)
-    return next((round(float(value), 2) for value in values if isinstance(value, Real)), None)
+    for name, value in atoms.info.items():
+        if str(name).lower() in names and np.ndim(value) == 0:
+            with suppress(TypeError, ValueError):
+                return round(float(value), 2)
+    return None
 
 
 def centres_among(x: np.ndarray, m: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
@@ -274,10 +299,10 @@ def largest_molecule(structures: Sequence[Atoms], vouched: Collection[int] = ())
 def greatest_stretch(structures: Sequence[Atoms]) -> float:
     """`Seen.stretch`. Raises if the training set is not in angstrom.
 
-    The set is judged as a whole: a stretched cell or small molecule is a point on a curve, unless many are.
+    The set is judged as a whole: up to three stretched cells or small molecules are points on a curve.
     """
     found = wrong_units(structures)
-    if len(found) <= max(len(structures) / 3, 1) < len(structures):
+    if len(found) <= np.clip(len(structures) / 3, 1, 3) < len(structures):
         small = {k for k in found if structures[k].pbc.any() or len(structures[k]) <= 5}
         found = {k: unit for k, unit in found.items() if unit != "bohr" or k not in small}
     _refuse_units(structures, found)
@@ -339,7 +364,7 @@ def _stretch(R: np.ndarray, numbers: np.ndarray, periodic: np.ndarray) -> float:
     each = (r / (radii[:, None] + radii[j % len(R)])).min(axis=1)
     has_bond = ((each > 0.5) & (each < BOND)).any()
     is_boxed_dimer = len(R) == 2 and r[:, 1].min() > 1.6 * r[:, 0].max()
-    is_gas = each.min() > BOND and each.max() > 1.5 * each.min()
+    is_gas = each.min() > BOND and each.max() > (1.5 if np.ptp(numbers) else 1.25) * each.min()
     return 1.0 if has_bond or is_boxed_dimer or is_gas else float(np.median(each))
 
 
