@@ -203,11 +203,9 @@ def as_forces(forces: Any, structures: Sequence[Atoms]) -> list[np.ndarray]:
     """An array of shape (atoms, 3) for each structure. None or NaN may stand for a whole one."""
     if getattr(forces, "shape", ())[1:] == (1,):  # a table of one column
         forces = np.asarray(forces)[:, 0]
+    given = [None] * len(structures) if forces is None else forces
     try:
-        rows = [
-            np.ma.array(row, dtype=float).filled(np.nan)
-            for row in ([None] * len(structures) if forces is None else forces)
-        ]
+        rows: list[np.ndarray] = [np.ma.array(row, dtype=float).filled(np.nan) for row in given]
     except (TypeError, ValueError) as error:
         raise ValueError(f"forces must be an array of shape (atoms, 3) for each structure: {error}") from None
     if len(rows) != len(structures):
