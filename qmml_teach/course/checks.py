@@ -56,9 +56,8 @@ class Outcome:
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, str]]:
         color = "#009E73" if self.status == PASSED else "#999999"
-        box = (
-            f'<div style="border-left:4px solid {color};padding:.3em .8em">{html.escape(self.message)}</div>'
-        )
+        style = f"border-left:4px solid {color};padding:.3em .8em;white-space:pre-wrap"
+        box = f'<div style="{style}">{html.escape(self.message)}</div>'
         return {"text/html": box}, {"status": self.status}
 
 
@@ -98,7 +97,7 @@ def check(tests: Callable[[], object]) -> Outcome:
 
 
 def check_packed(packed: str, answers: Sequence[str] = ()) -> Outcome:
-    """Run a check cell that is given in Base64, unless one of the names in `answers` is out of date."""
+    """Run a check cell that is given in Base64, unless the names in `answers` are out of date."""
     scope, source = sys._getframe(1).f_globals, base64.b64decode(packed).decode()
     if "check" not in scope and __name__ not in source:
         return Outcome(
@@ -106,23 +105,37 @@ def check_packed(packed: str, answers: Sequence[str] = ()) -> Outcome:
             "This exercise is not attempted yet: the set-up cell at the top of the sheet has not run since "
             "the kernel started. Run it, then the cells of this exercise.",
         )
-    for name in answers:
-        if not (run := history.latest(name)):
-            continue
-        if history.edited_since(run):
-            why = f"you have changed the cell that makes {name} since you ran it. Run it first."
-            return Outcome(NOT_ATTEMPTED, f"This version is not checked yet: {why}")
-        if run.error:
-            raise CheckFailed(f"Your answer stopped with an error. Mend it and run it again.\n{run.error}")
-        if not run.makes(name):
-            hint = advice.spelling_hint(name, filter(run.makes, set(scope) - set(answers)))
-            why = f"your cell no longer makes {name}. Put that right, and run it first.{hint}"
-            return Outcome(NOT_ATTEMPTED, f"This version is not checked yet: {why}")
+    if why := _out_of_date(history.exercise(), answers, scope):
+        return Outcome(NOT_ATTEMPTED, f"This version is not checked yet: {why}")
     scope.update(check=check, expect=expect, require=require)  # an answer may have used these names
     cell = ast.parse(source)
     last = ast.unparse(cell.body.pop())
     exec(compile(cell, "<check>", "exec"), scope)
     return eval(compile(last, "<check>", "eval"), scope)
+
+
+def _out_of_date(cells: Mapping[str, str], answers: Sequence[str], scope: Mapping[str, Any]) -> str:
+    """Why the answers in the kernel may not be what the exercise's `cells` make from top to bottom, or ""."""
+    if source := history.first_to_run(cells):
+        line = next((line for line in source.splitlines() if line.partition("#")[0].strip()), source)
+        return (
+            "a cell of this exercise has not run since it, or one above it, was changed or run. "
+            f"Run it first, and then each cell down to this check. It starts with\n    {line}"
+        )
+    if error := history.error_in(cells, answers):
+        raise CheckFailed(f"Your answer stopped with an error. Mend it and run it again.\n{error}")
+    for name in answers:
+        if not (run := history.latest(name)):
+            continue
+        if cells and run.cell not in cells:
+            return (
+                f"{name} got its value from a cell outside this exercise, or from a deleted one. "
+                "Put your answer between the heading and this check, and run it there."
+            )
+        if not run.makes(name):
+            hint = advice.spelling_hint(name, filter(run.makes, set(scope) - set(answers)))
+            return f"your cell no longer makes {name}. Put that right, and run it first.{hint}"
+    return ""
 
 
 def _reminder() -> contextlib.AbstractContextManager[None]:

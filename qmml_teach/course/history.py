@@ -3,6 +3,7 @@
 import dis
 import re
 import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,11 +40,32 @@ def latest(name: str) -> Run | None:
     return maker
 
 
-def edited_since(run: Run) -> bool:
-    """Whether the cell now reads otherwise. The course's own lab sends the cells along with each check."""
+def exercise() -> dict[str, str]:
+    """The code from the exercise's heading to the running check, by cell. Only the course's lab sends it."""
     request = SHELL.kernel.get_parent() if hasattr(SHELL, "kernel") else {}
-    cells = request.get("metadata", {}).get("qmml_teach_cells")
-    return bool(cells) and cells.get(run.cell, "").strip() != run.source.strip()
+    return dict(request.get("metadata", {}).get("qmml_teach_exercise", []))
+
+
+def first_to_run(cells: Mapping[str, str]) -> str | None:
+    """The first of these cells that has not run as it now reads, after the one before it."""
+    turns, previous = {run.cell: turn for turn, run in enumerate(RUNS)}, -1
+    for cell, source in cells.items():
+        if turns.get(cell, -1) <= previous or RUNS[turns[cell]].source.strip() != source.strip():
+            return source
+        previous = turns[cell]
+    return None
+
+
+def error_in(cells: Mapping[str, str], answers: Iterable[str]) -> str:
+    """What stopped a cell that makes an answer, or a name which a later one of `cells` uses."""
+    runs = {run.cell: run for run in RUNS}
+    errors = [run.error for run in map(latest, answers) if run]
+    needed: set[str] = set()
+    for cell in reversed(list(cells)):
+        if runs[cell].error and any(map(runs[cell].makes, needed)):
+            errors.insert(0, runs[cell].error)
+        needed.update(re.findall(r"\w+", cells[cell]))
+    return next(filter(None, errors), "")
 
 
 def _record(result: Any) -> None:

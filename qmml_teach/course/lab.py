@@ -24,6 +24,7 @@ def launch(work: Path, browser: bool = True, port: int = 8888) -> None:
     from jupyterlab.commands import get_app_dir
     from jupyterlab.labapp import LabApp
 
+    os.environ["PYTHONSTARTUP"] = str(SETTINGS / "startup.py")
     ours = b"<style>%b</style><script>%b</script><script>%b</script></body>" % tuple(
         (STATIC / name).read_bytes() for name in ("quiz.css", "quiz.js", "lab.js")
     )

@@ -19,6 +19,8 @@ from qmml_teach.course.layout import files_in
 
 ARCHIVE = Path(__file__).parents[2] / "_build/html/course.zip"
 SHOWN = ".jp-MainAreaWidget:not(.lm-mod-hidden, [style*='content-visibility: hidden'])"
+SHEET = "exercises/day01.ipynb"
+RIGHT = "ethanol_hartree = -806.588 / 627.50947\nethanol_ev = ethanol_hartree * 27.211386"
 
 # Follows a link as a click does, and says whether its heading comes into view.
 FOLLOW = """async ([path, id]) => {
@@ -66,10 +68,18 @@ class Lab:
         self.page.keyboard.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(text)
 
+    def add_below(self, number, text):
+        self.select(number)
+        self.command("notebook:insert-cell-below")
+        self.type(number + 1, text)
+
+    def command(self, name):
+        self.page.evaluate("async name => { await jupyterapp.commands.execute(name) }", name)
+
     def run(self, number):
         """What the cell shows."""
         self.select(number)
-        self.page.evaluate("() => jupyterapp.commands.execute('notebook:run-cell')")
+        self.command("notebook:run-cell")
         return self.page.locator(f"{SHOWN} .jp-Cell.jp-mod-active .jp-OutputArea")
 
 
@@ -106,15 +116,14 @@ def test_a_learners_round(lab):
     sheet = lab.open("exercises/day01.ipynb")
     expect(lab.run(4)).to_contain_text("set-up cell")
     lab.run(1)
-    right = "ethanol_hartree = -806.588 / 627.50947\nethanol_ev = ethanol_hartree * 27.211386"
-    lab.type(3, right)
+    lab.type(3, RIGHT)
     lab.run(3)
     expect(lab.run(4)).to_contain_text("Passed")
-    lab.type(3, right.replace("\n", "\n  "))
+    lab.type(3, RIGHT.replace("\n", "\n  "))
     expect(lab.run(4)).to_contain_text("Run it first")
     lab.run(3)
     expect(lab.run(4)).to_contain_text("Your answer stopped with an error")
-    lab.type(3, right)
+    lab.type(3, RIGHT)
     lab.run(3)
     expect(lab.run(4)).to_contain_text("Passed")
     sheet.locator(".jp-Cell.jp-mod-active .jp-InputPlaceholder .jp-Placeholder-content").click()
@@ -203,3 +212,30 @@ def test_sliders_and_views_work_by_keyboard(lab):
     before = view.locator("canvas").evaluate("canvas => canvas.toDataURL()")
     view.press("ArrowUp")
     assert view.locator("canvas").evaluate("canvas => canvas.toDataURL()") != before
+
+
+def test_a_check_judges_only_what_the_page_says(lab):
+    lab.open(SHEET)
+    lab.type(3, RIGHT)
+    lab.run(3)  # before the set-up cell
+    lab.run(1)
+    expect(lab.run(4)).to_contain_text("Passed")
+    lab.type(3, RIGHT + " * 2")
+    expect(lab.run(4)).to_contain_text("not checked yet")
+
+    lab.run(3)
+    lab.add_below(4, RIGHT)  # a scratch cell
+    lab.run(5)
+    expect(lab.run(4)).to_contain_text("not checked yet")
+
+    lab.type(3, "factor = 27.211386")
+    lab.add_below(3, RIGHT.replace("27.211386", "factor"))
+    lab.run(3)
+    lab.run(4)
+    expect(lab.run(5)).to_contain_text("Passed")
+    lab.type(3, "factor = 13.6")
+    expect(lab.run(5)).to_contain_text("not checked yet")
+    lab.run(3)
+    expect(lab.run(5)).to_contain_text("not checked yet")
+    lab.run(4)
+    expect(lab.run(5)).to_contain_text("Not yet.")

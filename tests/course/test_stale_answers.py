@@ -19,10 +19,9 @@ def run():
     """Run a cell as JupyterLab does, and return what it shows."""
     manager, client = start_new_kernel(kernel_name="python3")
 
-    def execute(code, cell=None, interrupt=False):
-        request = client.session.msg(
-            "execute_request", {"code": code, "silent": False}, metadata={"cellId": cell}
-        )
+    def execute(code, cell=None, interrupt=False, **exercise):
+        metadata = {"cellId": cell, "qmml_teach_exercise": list(exercise.items())}
+        request = client.session.msg("execute_request", {"code": code, "silent": False}, metadata=metadata)
         client.shell_channel.send(request)
         shown = ""
         while (message := client.get_iopub_msg(timeout=60))["content"].get("execution_state") != "idle" or (
@@ -59,6 +58,19 @@ def test_a_name_that_the_cell_no_longer_makes_is_not_judged(run):
     assert (
         "no longer makes ethanol_ev" in (shown := run(CHECKS["1.1"])) and "similar name, ethanol_eV" in shown
     )
+
+
+def test_an_error_counts_only_in_a_cell_that_the_answer_needs(run):
+    def verdict(**cells):
+        for cell, code in cells.items():
+            run(code, cell)
+        return run(CHECKS["1.1"], **cells)
+
+    run(SET_UP)
+    answer = RIGHT.replace("27.211386", "factor")
+    assert "Passed" in verdict(first="factor = 27.211386", second=answer, third="trial = oops")
+    assert "stopped with an error" in verdict(first="factor = oops", second=answer)
+    assert "outside this exercise" in verdict(first="factor = 27.211386")
 
 
 def test_a_check_needs_the_set_up_but_not_its_own_names(run):

@@ -28,7 +28,18 @@
     }, 100);
   });
 
-  // A kernel knows only what it has run. A check is told what the cells say now, and so sees an edit.
+  // A kernel knows only what it has run. A check is told what its exercise's cells say now, and so sees an edit.
+  function exercise(panel, check) {
+    let code = null;
+    for (const { type, sharedModel } of panel.model.cells) {
+      const id = sharedModel.getId(), source = sharedModel.getSource();
+      if (id === check) break;
+      if (type === "markdown" && /^## Exercise \d+\.\d+:/m.test(source)) code = [];
+      if (type === "code" && source.trim() && !source.includes("check_packed(")) code?.push([id, source]);
+    }
+    return code ?? [];
+  }
+
   const watched = new WeakSet();
   function tellChecks(panel) {
     const kernel = panel.sessionContext.session?.kernel;
@@ -37,9 +48,7 @@
     const execute = kernel.requestExecute.bind(kernel);
     kernel.requestExecute = (content, dispose, metadata) => {
       if (!content.code.includes("check_packed(")) return execute(content, dispose, metadata);
-      const code = [...panel.model.cells].filter((cell) => cell.type === "code");
-      const cells = Object.fromEntries(code.map(({ sharedModel }) => [sharedModel.getId(), sharedModel.getSource()]));
-      return execute(content, dispose, { ...metadata, qmml_teach_cells: cells });
+      return execute(content, dispose, { ...metadata, qmml_teach_exercise: exercise(panel, metadata?.cellId) });
     };
   }
 
