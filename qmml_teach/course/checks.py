@@ -8,6 +8,7 @@ A check cell defines a function that tries the learner's answer with `expect` an
 - failed: an exception, shown as a message with no traceback.
 
 On a blank sheet that cell is packed into one call of `check_packed`, so that a glance gives nothing away.
+There a failure is a result like "not attempted", and no exception, so that Run All goes on.
 """
 
 import ast
@@ -20,10 +21,11 @@ import html
 import inspect
 import reprlib
 import sys
+import time
 import traceback
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Number
 from types import CodeType
 from typing import Any
@@ -46,19 +48,20 @@ class CheckFailed(AssertionError):
 
 @dataclass(repr=False)
 class Outcome:
-    """What a check cell shows when it did not fail."""
+    """What a check cell shows when it raises no exception. The `notes` are saved with it, and not shown."""
 
     status: str
     message: str
+    notes: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return self.message if self.status == PASSED else "0"
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, str]]:
-        color = "#009E73" if self.status == PASSED else "#999999"
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        color = {PASSED: "#009E73", FAILED: "#D55E00", NOT_ATTEMPTED: "#999999"}[self.status]
         style = f"border-left:4px solid {color};padding:.3em .8em;white-space:pre-wrap"
         box = f'<div style="{style}">{html.escape(self.message)}</div>'
-        return {"text/html": box}, {"status": self.status}
+        return {"text/html": box}, {"status": self.status, **self.notes}
 
 
 def check(tests: Callable[[], object]) -> Outcome:
@@ -98,14 +101,25 @@ def check(tests: Callable[[], object]) -> Outcome:
 
 def check_packed(packed: str, answers: Sequence[str] = ()) -> Outcome:
     """Run a check cell that is given in Base64, unless the names in `answers` are out of date."""
-    scope, source = sys._getframe(1).f_globals, base64.b64decode(packed).decode()
+    cells = history.exercise()
+    try:
+        outcome = _judge(base64.b64decode(packed).decode(), cells, answers, sys._getframe(1).f_globals)
+    except CheckFailed as failure:
+        outcome = Outcome(FAILED, f"Not yet. {failure}", {"hint": str(failure)})
+    outcome.notes["time"] = time.time()  # tells this run from an earlier one with the same verdict
+    if cells:
+        outcome.notes["code"] = history.fingerprint(cells.values())
+    return outcome
+
+
+def _judge(source: str, cells: Mapping[str, str], answers: Sequence[str], scope: dict[str, Any]) -> Outcome:
     if "check" not in scope and __name__ not in source:
         return Outcome(
             NOT_ATTEMPTED,
             "This exercise is not attempted yet: the set-up cell at the top of the sheet has not run since "
             "the kernel started. Run it, then the cells of this exercise.",
         )
-    if why := _out_of_date(history.exercise(), answers, scope):
+    if why := _out_of_date(cells, answers, scope):
         return Outcome(NOT_ATTEMPTED, f"This version is not checked yet: {why}")
     scope.update(check=check, expect=expect, require=require)  # an answer may have used these names
     cell = ast.parse(source)

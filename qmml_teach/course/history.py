@@ -1,6 +1,7 @@
 """Which cells the notebook's kernel has run, so that a check never judges what an earlier run left behind."""
 
 import dis
+import hashlib
 import re
 import sys
 from collections.abc import Iterable, Mapping
@@ -44,6 +45,11 @@ def exercise() -> dict[str, str]:
     """The code from the exercise's heading to the running check, by cell. Only the course's lab sends it."""
     request = SHELL.kernel.get_parent() if hasattr(SHELL, "kernel") else {}
     return dict(request.get("metadata", {}).get("qmml_teach_exercise", []))
+
+
+def fingerprint(sources: Iterable[str]) -> str:
+    """A hash of an exercise's code, which is the same in the kernel and in the saved sheet."""
+    return hashlib.sha256("\0".join(filter(None, map(str.strip, sources))).encode()).hexdigest()[:16]
 
 
 def first_to_run(cells: Mapping[str, str]) -> str | None:

@@ -5,18 +5,20 @@ import json
 import math
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
 from . import notebooks, report, sheets
 from .checks import FAILED, NOT_ATTEMPTED, PASSED
+from .copies.record import digest
 from .copies.refreshing import write
 from .layout import CourseError, installed_course
 from .report import UNCHECKED, WRITTEN, Result
 from .running import Limits
 
-VERDICTS = ".verdicts.json"  # beside the sheets: what `check` found, by a hash of each exercise's code
+VERDICTS = ".verdicts.json"  # beside the sheets: each exercise's latest verdict, from the lab or from `check`
 UNREADABLE = "unreadable"
 
 
@@ -50,24 +52,43 @@ def check_all(paths: list[Path], timeout: int) -> dict[Path, list[Result]]:
 def remember(path: Path, results: list[Result]) -> None:
     """Keep the verdicts for the welcome page, if the sheet is in a folder of the course's making."""
     if path.resolve().parent.name == "exercises" and path.resolve().parents[1].name == "work":
-        verdicts = _verdicts(path) | {result.code: result.status for result in results}
-        write(path.with_name(VERDICTS), json.dumps(verdicts).encode())
+        stored = _verdicts(path)
+        latest = {f"{path.stem} {one.number}": [one.status, one.code, one.shown] for one in results}
+        if stored | latest != stored:
+            write(path.with_name(VERDICTS), json.dumps(stored | latest).encode())
 
 
 def as_saved(path: Path) -> list[Result]:
-    """The latest verdict on each exercise, without running anything."""
+    """The latest verdict on each exercise, unless its code has changed since. Nothing is run."""
     try:
-        sheet, verdicts = notebooks.read(path), _verdicts(path)
+        sheet, stored = notebooks.read(path), _verdicts(path)
     except CourseError as error:
         return [Result("", "", UNREADABLE, str(error))]
-    results = []
+    results, verdicts = [], []
     for number, title, cells in sheets.exercises(sheet):
-        checks, status = list(filter(sheets.is_check, cells)), report.outcome(cells)[0]
-        if not all(check.get("execution_count") for check in checks):
+        status, code, shown = _latest(cells, stored, f"{path.stem} {number}")
+        verdicts.append(Result(number, title, status, "", code, shown))
+        if not any(map(sheets.is_check, cells)):
+            status = report.outcome(cells)[0]
+        elif code != report.code_of(cells):
             blank = all(sheets.STUB.search(cell.source) for cell in cells if is_solution(cell))
             status = NOT_ATTEMPTED if blank else UNCHECKED
-        results.append(Result(number, title, verdicts.get(report.code_of(cells), status)))
+        results.append(Result(number, title, status))
+    with contextlib.suppress(OSError):  # a folder that can only be read still has its verdicts
+        remember(path, [verdict for verdict in verdicts if verdict.code])
     return results
+
+
+def _latest(cells: list[NotebookNode], stored: dict[str, Any], key: str) -> list[str]:
+    """A status, the code that earned it, and what the checks showed. A newer run of them wins."""
+    shown, verdict = report.shown_by(cells), stored.get(key, ["", "", ""])
+    # Release 0.2.0 stored only a status, under this hash.
+    former = digest([cell.source for cell in cells if cell.cell_type == "code" or is_solution(cell)])
+    if key not in stored and stored.get(former) == PASSED:
+        return [PASSED, report.code_of(cells), shown]
+    if shown != verdict[2] and all(cell.get("execution_count") for cell in cells if sheets.is_check(cell)):
+        return [report.outcome(cells)[0], report.code_of(cells, as_judged=True), shown]
+    return verdict
 
 
 def tally(results: list[Result]) -> str:
@@ -81,7 +102,7 @@ def tally(results: list[Result]) -> str:
     return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
 
 
-def _verdicts(path: Path) -> dict[str, str]:
+def _verdicts(path: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError, TypeError):
         return dict(json.loads(path.with_name(VERDICTS).read_bytes()))
     return {}

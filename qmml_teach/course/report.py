@@ -6,7 +6,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbgrader.utils import is_grade, is_solution
 
-from . import notebooks, running, sheets
+from . import history, notebooks, running, sheets
 from .checks import FAILED, NOT_ATTEMPTED, PASSED, CheckFailed
 from .copies.record import digest
 from .layout import CourseError
@@ -23,6 +23,7 @@ class Result:
     status: str
     message: str = ""
     code: str = ""  # a hash of what was judged
+    shown: str = ""  # a hash of what its checks showed in the saved sheet at the time
 
 
 def check_sheet(path: Path, limits: running.Limits) -> list[Result]:
@@ -32,20 +33,31 @@ def check_sheet(path: Path, limits: running.Limits) -> list[Result]:
         raise CourseError(
             f"{path} has no heading like '## Exercise 7.3: ...'. Give a sheet from work/exercises."
         )
+    before = [(code_of(cells), shown_by(cells)) for _, _, cells in sheets.exercises(sheet)]
     code = [cell for cell in sheet.cells if cell.cell_type == "code"]
     ran, stopped = running.run([cell.source for cell in code], limits, folder=path.resolve().parent)
     for k, (cell, result) in enumerate(zip(code, ran)):
         cell.outputs, cell.execution_count = result.outputs, result.execution_count
         cell.metadata.stopped = stopped.get(k, "")
     return [
-        Result(number, title, *outcome(cells), code_of(cells))
-        for number, title, cells in sheets.exercises(sheet)
+        Result(number, title, *outcome(cells), *hashes)
+        for (number, title, cells), hashes in zip(sheets.exercises(sheet), before)
     ]
 
 
-def code_of(cells: list[NotebookNode]) -> str:
-    """A hash of an exercise's code and answers."""
-    return digest([cell.source for cell in cells if cell.cell_type == "code" or is_solution(cell)])
+def code_of(cells: list[NotebookNode], as_judged: bool = False) -> str:
+    """A hash of an exercise's checks and the code above the last: as it reads, or as that check noted it."""
+    last = max((k for k, cell in enumerate(cells) if sheets.is_check(cell)), default=0)
+    above = (cell for cell in cells[:last] if cell.cell_type == "code" and not sheets.is_check(cell))
+    code = history.fingerprint(cell.source for cell in above if "check_packed(" not in cell.source)
+    for out in cells[last].get("outputs", []) if as_judged else []:
+        code = out.get("metadata", {}).get("code", code)
+    return digest([code, *(sheets.unpacked(cell.source) for cell in cells if sheets.is_check(cell))])
+
+
+def shown_by(cells: list[NotebookNode]) -> str:
+    """A hash of what an exercise's checks show."""
+    return digest([cell.get("outputs") for cell in cells if sheets.is_check(cell)])
 
 
 def status(check: NotebookNode) -> str:
@@ -79,6 +91,8 @@ def outcome(cells: list[NotebookNode]) -> tuple[str, str]:
         for out in cell.get("outputs", []):
             if out.output_type == "error" and out.ename == CheckFailed.__name__:
                 return FAILED, out.evalue
+            if sheets.is_check(cell) and "hint" in out.get("metadata", {}):
+                return FAILED, out.metadata.hint
             if out.output_type == "error" and out.ename != "NotImplementedError":
                 whose = "Your answer" if is_solution(cell) else "One of its cells"
                 return FAILED, f"{whose} stopped with an error.\n{out.ename}: {out.evalue}"

@@ -13,7 +13,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import Page, expect
 
-from qmml_teach.course import notebooks
+from qmml_teach.course import notebooks, sheets
 from qmml_teach.course.editions import links, sources
 from qmml_teach.course.layout import files_in
 
@@ -239,3 +239,30 @@ def test_a_check_judges_only_what_the_page_says(lab):
     expect(lab.run(5)).to_contain_text("not checked yet")
     lab.run(4)
     expect(lab.run(5)).to_contain_text("Not yet.")
+
+
+def test_run_all_reaches_every_check_and_the_welcome_page_follows(lab):
+    def welcome():
+        lab.command("docmanager:save")
+        return (lab.work / "welcome.md").read_text(encoding="utf-8")
+
+    solved = notebooks.read(lab.work / "solutions/day01.ipynb")
+    third = next(cell.source for cell in solved.cells if sheets.grade_id(cell) == "answer-1-3")
+    lab.open(SHEET)
+    for number, answer in (3, RIGHT + " * 2"), (6, "oops"), (9, third):
+        lab.type(number, answer)
+    lab.command("notebook:run-all-cells")
+    last = max(k for k, cell in enumerate(notebooks.read(lab.work / SHEET).cells) if sheets.is_check(cell))
+    lab.page.wait_for_function(
+        "n => jupyterapp.shell.currentWidget.model.cells.get(n).executionCount", arg=last
+    )
+    assert "1 passed, 2 failed" in welcome()
+    lab.type(9, third + "\nprint(1 / 0)")
+    assert "[2 failed, 1 not checked yet" in welcome()
+    lab.type(9, third)
+    assert "1 passed, 2 failed" in welcome()
+    lab.type(3, RIGHT)
+    lab.run(3)
+    expect(lab.run(4)).to_contain_text("Passed")
+    lab.type(3, RIGHT + " * 3")  # before the verdict is first saved
+    assert "1 passed, 1 failed, 1 not checked yet" in welcome()

@@ -1,6 +1,7 @@
 """The learner's round: get a copy, answer a sheet, check it."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from nbformat.v4 import new_code_cell
 from nbgrader.utils import determine_grade, is_solution
 from typer.testing import CliRunner
 
-from qmml_teach.course import notebooks, sheets
+from qmml_teach.course import notebooks, progress, sheets
 from qmml_teach.course.cli import app
 from qmml_teach.course.lab import fill_work
 
@@ -71,6 +72,32 @@ def test_progress_over_the_whole_course(small_course):
     assert "12 not attempted" in result.output and "1 unreadable" in welcome()
 
 
+def test_the_welcome_page_has_the_latest_verdict_on_the_present_answer(small_course):
+    def status():
+        path.write_text(notebooks.as_text(sheet), encoding="utf-8")
+        return progress.as_saved(path)[0].status
+
+    path, sheet = fill_work(small_course).folder / "exercises/day00.ipynb", answered(RIGHT)
+    notebooks.execute(sheet, path.parent, timeout=60)
+    assert status() == "passed"
+    sheet.cells[3].source = "printed_now = printed_after_restart = 6"
+    assert status() == "not checked yet"
+    notebooks.execute(sheet, path.parent, timeout=60)  # which goes on after a wrong answer
+    assert status() == "failed"
+
+    # The answer needs a file, which is made only after `check` has failed.
+    sheet.cells[3].source = f"open('mine.txt').close()\n{RIGHT}"
+    assert status() == "not checked yet"
+    CliRunner().invoke(app, ["check"])
+    assert status() == "failed"
+    path.with_name("mine.txt").touch()
+    notebooks.execute(sheet, path.parent, timeout=60)
+    assert status() == "passed"
+    path.with_name("mine.txt").unlink()
+    CliRunner().invoke(app, ["check"])
+    assert status() == "failed"
+
+
 @pytest.mark.parametrize("content", [None, b"", b"[1]", b"{}", b"\xff\xfe", b'{"nbformat": 4}'])
 def test_check_names_a_file_that_is_no_notebook(tmp_path, content):
     path = tmp_path / "sheet.ipynb"
@@ -88,3 +115,12 @@ def test_nbgrader_gives_full_marks_to_a_right_answer_that_warns_and_none_to_a_wr
     notebooks.execute(sheet, tmp_path, timeout=60, allow_errors=True)
     assert "harmless" in warns.outputs[0].text
     assert determine_grade(warns) == (1, 1) and determine_grade(wrong) == (0, 1)
+
+
+def test_a_verdict_that_the_second_release_stored_still_counts(tmp_path):
+    stored, path = Path(__file__).parent / "release020", tmp_path / "work/exercises/day00.ipynb"
+    path.parent.mkdir(parents=True)
+    shutil.copy(stored / "day00-sheet.json", path)
+    shutil.copy(stored / "verdicts.json", path.with_name(progress.VERDICTS))
+    for _ in range(2):
+        assert progress.tally(progress.as_saved(path)) == "1 passed, 1 not attempted"

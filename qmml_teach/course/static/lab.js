@@ -29,13 +29,14 @@
   });
 
   // A kernel knows only what it has run. A check is told what its exercise's cells say now, and so sees an edit.
+  const isCheck = (source) => source.includes("check_packed(");
   function exercise(panel, check) {
     let code = null;
     for (const { type, sharedModel } of panel.model.cells) {
       const id = sharedModel.getId(), source = sharedModel.getSource();
       if (id === check) break;
       if (type === "markdown" && /^## Exercise \d+\.\d+:/m.test(source)) code = [];
-      if (type === "code" && source.trim() && !source.includes("check_packed(")) code?.push([id, source]);
+      if (type === "code" && source.trim() && !isCheck(source)) code?.push([id, source]);
     }
     return code ?? [];
   }
@@ -47,7 +48,9 @@
     watched.add(kernel);
     const execute = kernel.requestExecute.bind(kernel);
     kernel.requestExecute = (content, dispose, metadata) => {
-      if (!content.code.includes("check_packed(")) return execute(content, dispose, metadata);
+      // On a sheet, a wrong answer must not keep Run All from the later exercises.
+      if ([...panel.model.cells].some((cell) => isCheck(cell.sharedModel.getSource()))) content = { ...content, stop_on_error: false };
+      if (!isCheck(content.code)) return execute(content, dispose, metadata);
       return execute(content, dispose, { ...metadata, qmml_teach_exercise: exercise(panel, metadata?.cellId) });
     };
   }
