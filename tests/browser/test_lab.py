@@ -1,5 +1,6 @@
 """The course's own JupyterLab, started from the site's course.zip, in Chromium."""
 
+import json
 import os
 import re
 import subprocess
@@ -15,6 +16,7 @@ from playwright.sync_api import Page, expect
 
 from qmml_teach.course import notebooks, sheets
 from qmml_teach.course.editions import links, sources
+from qmml_teach.course.lab import fill_work
 from qmml_teach.course.layout import files_in
 
 ARCHIVE = Path(__file__).parents[2] / "_build/html/course.zip"
@@ -182,6 +184,7 @@ def test_every_link_lands_on_its_anchor(lab):
 
 def test_a_quiz_marks_itself(lab):
     quiz = lab.open("book/day07/quiz.md")
+    expect(quiz.locator(".quiz-score")).to_contain_text("Score: 0 of")
     quiz.locator(".question").first.locator(".wrong summary").first.click()
     quiz.locator(".question").nth(1).locator(".right summary").click()
     expect(quiz.get_by_text("Not this one.").first).to_be_visible()
@@ -266,3 +269,57 @@ def test_run_all_reaches_every_check_and_the_welcome_page_follows(lab):
     expect(lab.run(4)).to_contain_text("Passed")
     lab.type(3, RIGHT + " * 3")  # before the verdict is first saved
     assert "1 passed, 1 failed, 1 not checked yet" in welcome()
+
+
+def test_shut_down_saves_the_work_and_asks_nothing_else(lab):
+    lab.open(SHEET)
+    lab.type(3, RIGHT)
+    lab.command("docmanager:save")  # which rewrites the welcome page, in its tab behind this one
+    lab.type(6, "first = 42")
+    lab.page.evaluate("() => { jupyterapp.commands.execute('filemenu:shutdown') }")
+    lab.page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+    lab.page.locator(".jp-Dialog .jp-mod-accept").click()
+    expect(lab.page.locator(".jp-Dialog")).to_contain_text("Server stopped")
+    assert notebooks.read(lab.work / SHEET).cells[6].source == "first = 42"
+
+
+def test_a_correction_survives_a_tab_that_was_left_open(lab):
+    lab.open(SHEET)
+    course = notebooks.read(path := lab.work.parent / SHEET)
+    course.cells[2].source += " Corrected."
+    path.write_text(notebooks.as_text(course), encoding="utf-8")
+    fill_work(lab.work.parent)
+    lab.type(3, RIGHT)
+    lab.page.evaluate("() => { jupyterapp.commands.execute('docmanager:save') }")
+    lab.page.get_by_role("button", name="Overwrite").click()
+    lab.page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+    assert "Corrected." not in notebooks.read(lab.work / SHEET).cells[2].source
+    fill_work(lab.work.parent)
+    statement, answer = notebooks.read(lab.work / SHEET).cells[2:4]
+    assert "Corrected." in statement.source and answer.source == RIGHT
+
+
+def test_quiz_scores_are_kept_in_the_work_folder_whatever_the_tab(lab):
+    def choose(tab, number, score):
+        tab.locator(f"{SHOWN} .question").nth(number).locator(".right summary").click()
+        expect(tab.locator(f"{SHOWN} .quiz-score")).to_contain_text(f"Score: {score} of")
+
+    def another_tab(score):
+        tab = lab.page.context.new_page()
+        tab.goto(re.sub("/lab.*", f"/lab/workspaces/tab{score}/tree/book/day07/quiz.md", lab.page.url))
+        expect(tab.locator(f"{SHOWN} .quiz-score")).to_contain_text(f"Score: {score} of")
+        return tab
+
+    expect(lab.open("book/day07/quiz.md").locator(".quiz-score")).to_contain_text("Score: 0 of")
+    second = another_tab(0)
+    choose(lab.page, 0, 1)
+    choose(second, 1, 2)
+    second.evaluate("localStorage.clear()")  # as on another port
+    another_tab(2)
+
+
+def test_a_score_that_the_browser_holds_moves_to_the_work_folder(lab):
+    scores = {"day01": {"chosen": {"q1": 2}, "right": 1, "answered": 1, "total": 9}}
+    lab.page.evaluate("text => localStorage.setItem('qmml-teach:quizzes', text)", json.dumps(scores))
+    expect(lab.open("book/day07/quiz.md").locator(".quiz-score")).to_contain_text("Score: 0 of")
+    assert json.loads((lab.work / "quizzes.json").read_text())["day01"] == scores["day01"]

@@ -95,6 +95,40 @@ def test_a_sheet_gets_new_statements_and_checks_around_the_answers(small_course)
     assert not fill_work(small_course).refreshed
 
 
+def test_a_correction_returns_after_an_old_tab_has_saved_over_it(small_course):
+    work, other = small_course / "work", "book/day00/01-your-notebook.ipynb"
+    fill_work(small_course)
+    tabs = {name: (work / name).read_bytes() for name in (SHEET, CHAPTER, other)}
+    for name in tabs:
+        with editing(small_course / name) as cells:
+            cells[1].source += "\n# corrected"
+            cells.append(new_markdown_cell("New."))
+    fill_work(small_course)
+    for name, content in tabs.items():
+        (work / name).write_bytes(content)
+    for name in SHEET, other:
+        with editing(work / name) as cells:
+            cells[1].source += "\n# mine"
+    changes = fill_work(small_course)
+    _, my_set_up, set_up, *_, last = texts(work / SHEET)
+    assert my_set_up.endswith("# mine") and set_up.endswith("# corrected") and last == "New."
+    assert texts(work / CHAPTER)[1].endswith("# corrected")
+    assert changes.outdated == [other] and texts(work / other)[1].endswith("# mine")
+    assert not fill_work(small_course).refreshed
+
+
+def test_a_sheet_of_the_second_release_keeps_its_answer_and_is_updated_once(small_course):
+    work, stored = small_course / "work", STORED.with_name("release020")
+    (work / SHEET).parent.mkdir(parents=True)
+    shutil.copy(stored / "record.json", work / record.FILE)
+    for _ in "the update", "a tab that was open before it":
+        shutil.copy(stored / "day00-sheet.json", work / SHEET)
+        assert fill_work(small_course).refreshed == [SHEET] and not fill_work(small_course).refreshed
+        expected = [cell.source for cell in notebooks.parse(for_lab.files(small_course)[SHEET]).cells]
+        expected[3] = "printed_now, printed_after_restart = 8, 6"
+        assert texts(work / SHEET) == expected
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_nothing_that_was_typed_is_lost(small_course, seed):
     rng, mine, typed = random.Random(seed), small_course / "work/exercises/day01.ipynb", []

@@ -7,7 +7,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
 from .. import sheets
-from .record import Issued
+from .record import GIVEN, Issued, digest
 
 
 def merge(mine: NotebookNode, new: NotebookNode, issued: Issued) -> NotebookNode:
@@ -24,16 +24,17 @@ def merge(mine: NotebookNode, new: NotebookNode, issued: Issued) -> NotebookNode
         elif not (issued.has(name, cell) or (name in issued.cells and sheets.is_check(cell))):
             following[above].append(cell)
 
-    cells = list(following[None])
+    cells, given = list(following[None]), mine.metadata.get(GIVEN)
     for cell in new.cells:
         old = standing.get(cell.id)
+        unchanged = digest(cell.source.strip()) in given if given else issued.has(cell.id, cell)
         if old is None:
             cells.append(cell)
         elif sheets.is_check(cell) or issued.has(cell.id, old) or old.source == cell.source:
             if cell.cell_type == old.cell_type == "code" and _code(old) == _code(cell):
                 cell.outputs, cell.execution_count = old.get("outputs", []), old.get("execution_count")
             cells.append(cell)
-        elif is_solution(cell) or issued.has(cell.id, cell):
+        elif is_solution(cell) or unchanged:
             cells.append(old)
         else:  # both have changed it. Ours runs last, so that a correction takes effect
             old.metadata.pop("nbgrader", None)
@@ -43,6 +44,8 @@ def merge(mine: NotebookNode, new: NotebookNode, issued: Issued) -> NotebookNode
 
     merged, taken = copy.deepcopy(new), set()
     merged.metadata, merged.cells = mine.metadata, cells
+    if GIVEN in new.metadata:
+        merged.metadata[GIVEN] = new.metadata[GIVEN]
     for k, cell in enumerate(cells):
         if "id" not in cell or cell.id in taken:
             cell.id = f"yours-{k}"

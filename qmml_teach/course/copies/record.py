@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 from .. import notebooks
 
 FILE, FORMAT = ".qmml-teach.json", 1
+GIVEN = "qmml_teach_given"  # in a notebook's metadata: a hash of each cell of the version that it started as
 
 
 @dataclass
@@ -20,10 +21,12 @@ class Issued:
 
     versions: list[str] = field(default_factory=list)
     cells: dict[str, list[str]] = field(default_factory=dict)
+    earlier: list[str] = field(default_factory=list)  # a tab that was left open may save one of these again
 
     def add(self, name: str, content: bytes) -> None:
         """Note a new version. The texts of earlier cells stay known."""
-        self.versions = [fingerprint(name, content)]
+        versions = [fingerprint(name, content)]
+        self.versions, self.earlier = versions, sorted({*self.earlier, *self.versions} - {*versions})
         for cell in notebooks.parse(content).cells if is_sheet(name) else []:
             self.cells[cell.id] = sorted({*self.cells.get(cell.id, []), digest(cell.source.strip())})
 
@@ -35,6 +38,20 @@ class Issued:
 def is_sheet(name: str) -> bool:
     """Whether the file is one that learners answer in."""
     return name.startswith("exercises/") and name.endswith(".ipynb")
+
+
+def stamp(notebook: NotebookNode) -> None:
+    """Note in the notebook itself which version it is. That stays true whichever tab saves it last."""
+    notebook.metadata[GIVEN] = [digest(cell.source.strip()) for cell in notebook.cells]
+
+
+def is_behind(name: str, mine: bytes, content: bytes) -> bool:
+    """Whether the user's notebook started as another version. A sheet with no stamp may have."""
+    try:
+        theirs, ours = (notebooks.parse(text).metadata.get(GIVEN) for text in (mine, content))
+    except ValueError:
+        return False
+    return bool(ours and (theirs or is_sheet(name))) and theirs != ours
 
 
 def digest(value: Any) -> str:
@@ -82,6 +99,7 @@ def as_bytes(record: dict[str, Issued]) -> bytes:
 
 
 def _parse(content: bytes) -> dict[str, Issued]:
+    files = json.loads(content)["files"]
     return {
-        name: Issued(item["versions"], item["cells"]) for name, item in json.loads(content)["files"].items()
+        name: Issued(item["versions"], item["cells"], item.get("earlier", [])) for name, item in files.items()
     }

@@ -57,7 +57,7 @@ def refresh(folder: Path, files: Mapping[str, bytes], authored: bool = False) ->
             continue
         known = issued.get(name) or copy.deepcopy(record.unrecorded().get(name, record.Issued()))
         mine = path.read_bytes() if path.exists() else None
-        untouched = mine is not None and record.fingerprint(name, mine) in known.versions
+        untouched = mine is not None and record.fingerprint(name, mine) in known.versions + known.earlier
         if content is None:
             if untouched:
                 changes.back_up(name)
@@ -70,7 +70,7 @@ def refresh(folder: Path, files: Mapping[str, bytes], authored: bool = False) ->
             write(path, content)
             changes.added.append(name)
         elif version != record.fingerprint(name, mine):
-            news = untouched or version not in known.versions
+            news = untouched or version not in known.versions or record.is_behind(name, mine, content)
             theirs = authored and name.replace("exercises/", "solutions/") in changes.edited
             merged = _merged(mine, content, known) if news and record.is_sheet(name) and not theirs else None
             if not merged and (theirs or not untouched):

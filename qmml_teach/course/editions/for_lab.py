@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from .. import notebooks, sheets
+from ..copies import record
 from . import library, links, sources
 
 # The claims hold for a chapter as written. In the learner's copy, changing things is the point.
@@ -42,6 +43,7 @@ def files(root: Path) -> dict[str, bytes]:
         for cell in page.cells:
             if cell.cell_type == "markdown":
                 cell.source = translate(cell.source, name)
+        record.stamp(page)
     if sources.LIBRARY in pages:  # last, since the links are found from its directives
         (cell,) = pages[sources.LIBRARY].cells
         cell.source = library.written_out(cell.source)

@@ -3,10 +3,28 @@
   const app = window.jupyterapp;
   if (!app) return setTimeout(attach, 100);
 
-  // Shut Down does not save. This saves every open file while it asks for confirmation.
+  // Shut Down does not save. This saves every changed file while it asks for confirmation.
   app.commands.commandExecuted.connect((_, command) => {
-    if (command.id === "filemenu:shutdown") app.commands.execute("docmanager:save-all");
+    if (command.id !== "filemenu:shutdown") return;
+    const open = new Set([...app.shell.widgets("main")].map((panel) => panel.context));
+    for (const context of open) if (context?.model.dirty) context.save();
   });
+
+  // A browser's storage belongs to one port, so here the scores are a file. It starts from what the browser holds.
+  const { contents } = app.serviceManager, browser = window.courseMemory;
+  const asText = { type: "file", format: "text" };
+  window.courseMemory = {
+    async get(key) {
+      try {
+        return JSON.parse((await contents.get(`${key}.json`, { ...asText, content: true })).content);
+      } catch (error) {
+        if (error instanceof SyntaxError || error.response?.status === 404) return browser.get(key);
+        throw error;
+      }
+    },
+    set: (key, value) => contents.save(`${key}.json`, { ...asText, content: JSON.stringify(value) }),
+  };
+  setInterval(startQuizzes, 300); // the lab draws pages at any time
 
   // JupyterLab misses an anchor that has a bracket or an accent, or that moves while a Markdown page is drawn.
   let following;

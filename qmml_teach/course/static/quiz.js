@@ -1,23 +1,26 @@
 // Keeps a quiz's score, in the site and in the lab. The folds themselves give the verdicts.
 window.courseMemory = {
-  // A browser may refuse storage, and then only the memory is lost.
+  // A browser may refuse storage, and then the memory lasts only as long as the page.
+  unsaved: {},
   get(key) {
-    try { return JSON.parse(localStorage.getItem(`qmml-teach:${key}`)) ?? {}; } catch { return {}; }
+    try { return this.unsaved[key] ?? JSON.parse(localStorage.getItem(`qmml-teach:${key}`)) ?? {}; } catch { return {}; }
   },
   set(key, value) {
-    try { localStorage.setItem(`qmml-teach:${key}`, JSON.stringify(value)); } catch {}
+    try { localStorage.setItem(`qmml-teach:${key}`, JSON.stringify(value)); } catch { this.unsaved[key] = value; }
   },
 };
 
 (() => {
-  const memory = window.courseMemory;
+  let queue = Promise.resolve();
   function start(score) {
     const page = score.closest("article, .jp-RenderedMarkdown"), questions = [...page.querySelectorAll(".question")];
     const quiz = [...score.classList].find((name) => name.startsWith("quiz-of-")).slice("quiz-of-".length);
     const name = (question) => [...question.classList].at(-1);
-    let chosen = memory.get("quizzes")[quiz]?.chosen ?? {};
 
-    function show(restore) {
+    // Each change starts from what is stored now, since another tab may have added to it.
+    const update = (change, restore) => { queue = queue.then(() => show(change, restore)).catch(console.error); };
+    async function show(change, restore) {
+      const quizzes = await courseMemory.get("quizzes"), chosen = change(quizzes[quiz]?.chosen ?? {});
       let right = 0, answered = 0;
       for (const question of questions) {
         [...question.querySelectorAll(".option")].forEach((option, k) => {
@@ -28,7 +31,7 @@ window.courseMemory = {
           right += first && option.matches(".right");
         });
       }
-      memory.set("quizzes", { ...memory.get("quizzes"), [quiz]: { chosen, right, answered, total: questions.length } });
+      await courseMemory.set("quizzes", { ...quizzes, [quiz]: { chosen, right, answered, total: questions.length } });
       const left = questions.length - answered;
       words.textContent = `Score: ${right} of ${questions.length} right at the first try.` +
         (left ? ` ${left} still to answer. ` : " ");
@@ -37,20 +40,16 @@ window.courseMemory = {
 
     const words = document.createElement("output"), again = document.createElement("button");
     again.textContent = "Start again";
-    again.onclick = () => { chosen = {}; show(true); };
+    again.onclick = () => update(() => ({}), true);
     score.append(words, again);
     for (const question of questions) {
       question.querySelectorAll("summary").forEach((summary, k) => summary.addEventListener("click", () => {
-        chosen[name(question)] ??= k;
-        show(false);
+        update((chosen) => ({ [name(question)]: k, ...chosen }), false);
       }));
     }
-    show(true);
+    update((chosen) => chosen, true);
   }
 
-  const look = () => document.querySelectorAll(".quiz-score:empty").forEach(start);
-  document.addEventListener("DOMContentLoaded", () => {
-    look();
-    if (document.getElementById("jupyter-config-data")) setInterval(look, 300); // the lab draws pages at any time
-  });
+  window.startQuizzes = () => document.querySelectorAll(".quiz-score:empty").forEach(start);
+  document.addEventListener("DOMContentLoaded", startQuizzes);
 })();
