@@ -323,3 +323,17 @@ def test_a_score_that_the_browser_holds_moves_to_the_work_folder(lab):
     lab.page.evaluate("text => localStorage.setItem('qmml-teach:quizzes', text)", json.dumps(scores))
     expect(lab.open("book/day07/quiz.md").locator(".quiz-score")).to_contain_text("Score: 0 of")
     assert json.loads((lab.work / "quizzes.json").read_text())["day01"] == scores["day01"]
+
+
+@pytest.mark.parametrize("show", ["print", "display"])
+def test_an_endless_loop_that_prints_leaves_the_tab_and_the_sheet_usable(lab, show):
+    lab.open(SHEET)
+    lab.type(3, f"while True: {show}('again')")  # with no set-up cell, as in a chapter
+    lab.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell') }")
+    outputs = "JSON.stringify(jupyterapp.shell.currentWidget.model.cells.get(3).outputs.toJSON())"
+    lab.page.wait_for_function(f"{outputs}.includes('The rest is left out')", polling=200)
+    lab.command("notebook:interrupt-kernel")
+    lab.type(6, "print(6 * 7)")
+    expect(lab.run(6)).to_contain_text("42")
+    lab.command("docmanager:save")
+    assert (lab.work / SHEET).stat().st_size < 1_000_000

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from qmml_teach.course import notebooks, sheets
+from qmml_teach.course import lab, notebooks, sheets
 
 SHEET = notebooks.read(Path(__file__).parents[2] / "exercises" / "day01.ipynb")
 CHECKS = {n: next(filter(sheets.is_check, cells)).source for n, _, cells in sheets.exercises(SHEET)}
@@ -15,13 +15,16 @@ RIGHT = "ethanol_hartree = -806.588 / 627.50947\nethanol_ev = ethanol_hartree * 
 
 
 @pytest.fixture
-def run():
+def run(request, monkeypatch):
     """Run a cell as JupyterLab does, and return what it shows."""
+    if getattr(request, "param", "") == "lab":
+        monkeypatch.setenv("PYTHONSTARTUP", str(lab.SETTINGS / "startup.py"))
     manager, client = start_new_kernel(kernel_name="python3")
 
     def execute(code, cell=None, interrupt=False, **exercise):
         metadata = {"cellId": cell, "qmml_teach_exercise": list(exercise.items())}
-        request = client.session.msg("execute_request", {"code": code, "silent": False}, metadata=metadata)
+        content = {"code": code, "silent": False, "allow_stdin": True}
+        request = client.session.msg("execute_request", content, metadata=metadata)
         client.shell_channel.send(request)
         shown = ""
         while (message := client.get_iopub_msg(timeout=60))["content"].get("execution_state") != "idle" or (
@@ -32,6 +35,7 @@ def run():
                 time.sleep(0.2)
                 manager.interrupt_kernel()
             shown += "\n".join(content.get("traceback", [])) + content.get("data", {}).get("text/html", "")
+            shown += "" if interrupt else content.get("text", "")
         return shown
 
     yield execute
@@ -88,3 +92,13 @@ def test_an_endless_loop_gets_words(run):
     for code in "spin()", "check(lambda: spin())":
         shown = run(code, interrupt=True)
         assert "endless loop" in shown and "while True" in shown and len(shown.splitlines()) == 3
+
+
+@pytest.mark.parametrize("run", ["lab"], indirect=True)
+def test_a_cell_that_prints_too_much_still_finishes_and_a_cleared_one_has_no_limit(run):
+    run("from IPython.display import HTML, clear_output")
+    shown = run("for k in range(100_000): print(k)\ndisplay(HTML('a figure'))")
+    assert "a figure" in shown
+    assert shown.startswith("0\n1\n") and shown.count("The rest is left out") == 1 and "99999" not in shown
+    assert run("print(k)") == "99999\n"
+    assert "left out" not in run("for k in range(3): clear_output(); print(9000 * '\\n')")
