@@ -6,7 +6,7 @@ import linecache
 import re
 import traceback
 from collections.abc import Iterable, Mapping
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 # What Python says when a name such as sum or list has been given to a value, and is then used as before.
@@ -19,6 +19,9 @@ ENDLESS_LOOP = (
 
 # A pattern in Python's message, and the slip that most often lies behind it. The first match wins.
 USUAL_CAUSES = {
+    r"'return' outside function": (
+        "A return belongs inside a function. Indent it under its def, or give the value a name instead."
+    ),
     r"^(Indentation|Tab)Error": "Lines of one block start in the same column, four spaces in from its colon.",
     r"^RecursionError": "A function calls itself without end.",
     r"^UnboundLocalError": "Give that name a starting value inside the function, before this line.",
@@ -88,6 +91,28 @@ def _cause(reason: str, code: CodeType | None, scope: Mapping[str, Any]) -> str:
     if code and reason.startswith("NameError") and "self" in code.co_varnames:
         return "Check its spelling. A method reaches its object's values through self, as in self.name."
     return next((cause for pattern, cause in USUAL_CAUSES.items() if re.search(pattern, reason)), "")
+
+
+def class_hint(names: Iterable[str], scope: Mapping[str, Any]) -> str:
+    """A line on a method that is misspelt or misplaced, in one of the notebook's classes of these names."""
+    for kind in (scope[name] for name in names if isinstance(scope[name], type)):
+        if kind.__module__ != scope.get("__name__"):
+            continue
+        methods = [value.__code__ for value in vars(kind).values() if isinstance(value, FunctionType)]
+        for method in methods:
+            if "__init__" not in vars(kind) and re.fullmatch(r"_+ini?t_*|ini?t_+", method.co_name):
+                return f"\nWrite __init__, with two underscores on each side, in place of {method.co_name}."
+        inside = [inner for method in methods for inner in method.co_consts if isinstance(inner, CodeType)]
+        outside = [value.__code__ for value in scope.values() if isinstance(value, FunctionType)]
+        for code in inside + outside:
+            found = getattr(kind, code.co_name, None) is not getattr(object, code.co_name, None)
+            if code.co_varnames[:1] == ("self",) and not found:
+                place = "inside another method" if code in inside else "outside the class"
+                return (
+                    f"\nIs {code.co_name} meant as a method of {kind.__name__}? "
+                    f"Its indentation puts it {place}. Start each def four spaces in from the word class."
+                )
+    return ""
 
 
 def spelling_hint(wanted: str, names: Iterable[str]) -> str:

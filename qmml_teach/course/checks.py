@@ -92,10 +92,10 @@ def check(tests: Callable[[], object]) -> Outcome:
         name = traceback.extract_tb(error.__traceback__)[-1].name
         why = f"{name} still has the line raise NotImplementedError(). Replace it, and run that cell again."
         return not_attempted(name, why)
-    except CheckFailed:
-        raise
     except (Exception, KeyboardInterrupt) as error:
-        raise CheckFailed(advice.explain(error, scope, tests.__code__.co_filename)) from None
+        ours = isinstance(error, CheckFailed)
+        words = str(error) if ours else advice.explain(error, scope, tests.__code__.co_filename)
+        raise CheckFailed(words + advice.class_hint(names, scope)) from None
     return Outcome(PASSED, "Passed. Well done.")
 
 

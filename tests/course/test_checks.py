@@ -140,3 +140,30 @@ def test_a_hidden_builtin_is_named(answer, call, name):
 def test_the_cause_fits_the_code_that_stopped(answer, call, cause):
     with pytest.raises(CheckFailed, match=cause):
         attempt(answer, call)
+
+
+CELL = "class Cell:\n    def __init__(self, a):\n        self.a = a\n    def volume(self): return self.a**3"
+
+
+@pytest.mark.parametrize(
+    ("right", "slip", "words"),
+    [
+        ("__init__", "_init_", "two underscores on each side, in place of _init_"),
+        ("__init__", "__int__", "two underscores on each side, in place of __int__"),
+        ("    def volume", "def volume", "Is volume meant as a method of Cell.*outside the class"),
+        ("    def volume", "        def volume", "Is volume meant.*inside another method"),
+        (
+            "    def __init__(self, a):\n    ",
+            "    pass\ndef __init__(self, a):\n",
+            "Is __init__ meant.*outside the class",
+        ),
+        ("**3", "*3", r"should be 8\.$"),
+    ],
+)
+def test_a_slip_in_a_class_gets_plain_words(right, slip, words):
+    answer = CELL.replace(right, slip)
+    with pytest.raises(CheckFailed, match=words):
+        attempt(
+            f"__name__ = 'sheet'\nfrom {check.__module__} import expect\n{answer}",
+            "expect(Cell(2).volume(), 8, 'it')",
+        )

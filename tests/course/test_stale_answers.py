@@ -55,6 +55,12 @@ def test_an_answer_that_stopped_is_not_judged(run, cell):
         assert "Your answer stopped with an error" in shown and reason in shown and "ethanol_ev =" in shown
 
 
+def test_a_return_outside_a_function_gets_plain_words(run):
+    run(SET_UP)
+    run(f"{RIGHT}\nreturn ethanol_ev", "answer")
+    assert "A return belongs inside a function" in run(CHECKS["1.1"])
+
+
 def test_a_name_that_the_cell_no_longer_makes_is_not_judged(run):
     run(SET_UP)
     run(RIGHT, "answer")
