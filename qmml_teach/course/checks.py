@@ -133,8 +133,8 @@ def _out_of_date(cells: Mapping[str, str], answers: Sequence[str], scope: Mappin
     if source := history.first_to_run(cells):
         line = next((line for line in source.splitlines() if line.partition("#")[0].strip()), source)
         return (
-            "a cell of this exercise has not run since it, or one above it, was changed or run. "
-            f"Run it first, and then each cell down to this check. It starts with\n    {line}"
+            "an exercise's cells must run from top to bottom, as they now read. The cell with this line has "
+            f"not:\n    {line}\nRun it first, and then each cell down to this check."
         )
     if error := history.error_in(cells, answers):
         raise CheckFailed(f"Your answer stopped with an error. Mend it and run it again.\n{error}")

@@ -254,7 +254,8 @@ def test_run_all_reaches_every_check_and_the_welcome_page_follows(lab):
     lab.open(SHEET)
     for number, answer in (3, RIGHT + " * 2"), (6, "oops"), (9, third):
         lab.type(number, answer)
-    lab.command("notebook:run-all-cells")
+    lab.page.evaluate("() => { jupyterapp.commands.execute('notebook:restart-run-all') }")
+    lab.page.locator(".jp-Dialog .jp-mod-accept").click()
     last = max(k for k, cell in enumerate(notebooks.read(lab.work / SHEET).cells) if sheets.is_check(cell))
     lab.page.wait_for_function(
         "n => jupyterapp.shell.currentWidget.model.cells.get(n).executionCount", arg=last
