@@ -8,6 +8,7 @@ A check cell defines a function that tries the learner's answer with `expect` an
 - failed: an exception, shown as a message with no traceback.
 
 On a blank sheet that cell is packed into one call of `check_packed`, so that a glance gives nothing away.
+There a failure is a result like "not attempted", and no exception, so that Run All goes on.
 """
 
 import ast
@@ -20,10 +21,11 @@ import html
 import inspect
 import reprlib
 import sys
+import time
 import traceback
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Number
 from types import CodeType
 from typing import Any
@@ -46,20 +48,20 @@ class CheckFailed(AssertionError):
 
 @dataclass(repr=False)
 class Outcome:
-    """What a check cell shows when it did not fail."""
+    """What a check cell shows when it raises no exception. The `notes` are saved with it, and not shown."""
 
     status: str
     message: str
+    notes: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return self.message if self.status == PASSED else "0"
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, str]]:
-        color = "#009E73" if self.status == PASSED else "#999999"
-        box = (
-            f'<div style="border-left:4px solid {color};padding:.3em .8em">{html.escape(self.message)}</div>'
-        )
-        return {"text/html": box}, {"status": self.status}
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        color = {PASSED: "#009E73", FAILED: "#D55E00", NOT_ATTEMPTED: "#999999"}[self.status]
+        style = f"border-left:4px solid {color};padding:.3em .8em;white-space:pre-wrap"
+        box = f'<div style="{style}">{html.escape(self.message)}</div>'
+        return {"text/html": box}, {"status": self.status, **self.notes}
 
 
 def check(tests: Callable[[], object]) -> Outcome:
@@ -90,39 +92,64 @@ def check(tests: Callable[[], object]) -> Outcome:
         name = traceback.extract_tb(error.__traceback__)[-1].name
         why = f"{name} still has the line raise NotImplementedError(). Replace it, and run that cell again."
         return not_attempted(name, why)
-    except CheckFailed:
-        raise
     except (Exception, KeyboardInterrupt) as error:
-        raise CheckFailed(advice.explain(error, scope, tests.__code__.co_filename)) from None
+        ours = isinstance(error, CheckFailed)
+        words = str(error) if ours else advice.explain(error, scope, tests.__code__.co_filename)
+        raise CheckFailed(words + advice.class_hint(names, scope)) from None
     return Outcome(PASSED, "Passed. Well done.")
 
 
 def check_packed(packed: str, answers: Sequence[str] = ()) -> Outcome:
-    """Run a check cell that is given in Base64, unless one of the names in `answers` is out of date."""
-    scope, source = sys._getframe(1).f_globals, base64.b64decode(packed).decode()
+    """Run a check cell that is given in Base64, unless the names in `answers` are out of date."""
+    cells = history.exercise()
+    try:
+        outcome = _judge(base64.b64decode(packed).decode(), cells, answers, sys._getframe(1).f_globals)
+    except CheckFailed as failure:
+        outcome = Outcome(FAILED, f"Not yet. {failure}", {"hint": str(failure)})
+    outcome.notes["time"] = time.time()  # tells this run from an earlier one with the same verdict
+    if cells:
+        outcome.notes["code"] = history.fingerprint(cells.values())
+    return outcome
+
+
+def _judge(source: str, cells: Mapping[str, str], answers: Sequence[str], scope: dict[str, Any]) -> Outcome:
     if "check" not in scope and __name__ not in source:
         return Outcome(
             NOT_ATTEMPTED,
             "This exercise is not attempted yet: the set-up cell at the top of the sheet has not run since "
             "the kernel started. Run it, then the cells of this exercise.",
         )
-    for name in answers:
-        if not (run := history.latest(name)):
-            continue
-        if history.edited_since(run):
-            why = f"you have changed the cell that makes {name} since you ran it. Run it first."
-            return Outcome(NOT_ATTEMPTED, f"This version is not checked yet: {why}")
-        if run.error:
-            raise CheckFailed(f"Your answer stopped with an error. Mend it and run it again.\n{run.error}")
-        if not run.makes(name):
-            hint = advice.spelling_hint(name, filter(run.makes, set(scope) - set(answers)))
-            why = f"your cell no longer makes {name}. Put that right, and run it first.{hint}"
-            return Outcome(NOT_ATTEMPTED, f"This version is not checked yet: {why}")
+    if why := _out_of_date(cells, answers, scope):
+        return Outcome(NOT_ATTEMPTED, f"This version is not checked yet: {why}")
     scope.update(check=check, expect=expect, require=require)  # an answer may have used these names
     cell = ast.parse(source)
     last = ast.unparse(cell.body.pop())
     exec(compile(cell, "<check>", "exec"), scope)
     return eval(compile(last, "<check>", "eval"), scope)
+
+
+def _out_of_date(cells: Mapping[str, str], answers: Sequence[str], scope: Mapping[str, Any]) -> str:
+    """Why the answers in the kernel may not be what the exercise's `cells` make from top to bottom, or ""."""
+    if source := history.first_to_run(cells):
+        line = next((line for line in source.splitlines() if line.partition("#")[0].strip()), source)
+        return (
+            "an exercise's cells must run from top to bottom, as they now read. The cell with this line has "
+            f"not:\n    {line}\nRun it first, and then each cell down to this check."
+        )
+    if error := history.error_in(cells, answers):
+        raise CheckFailed(f"Your answer stopped with an error. Mend it and run it again.\n{error}")
+    for name in answers:
+        if not (run := history.latest(name)):
+            continue
+        if cells and run.cell not in cells:
+            return (
+                f"{name} got its value from a cell outside this exercise, or from a deleted one. "
+                "Put your answer between the heading and this check, and run it there."
+            )
+        if not run.makes(name):
+            hint = advice.spelling_hint(name, filter(run.makes, set(scope) - set(answers)))
+            return f"your cell no longer makes {name}. Put that right, and run it first.{hint}"
+    return ""
 
 
 def _reminder() -> contextlib.AbstractContextManager[None]:

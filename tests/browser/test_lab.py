@@ -1,5 +1,6 @@
 """The course's own JupyterLab, started from the site's course.zip, in Chromium."""
 
+import json
 import os
 import re
 import subprocess
@@ -13,12 +14,15 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import Page, expect
 
-from qmml_teach.course import notebooks
+from qmml_teach.course import notebooks, sheets
 from qmml_teach.course.editions import links, sources
+from qmml_teach.course.lab import fill_work
 from qmml_teach.course.layout import files_in
 
 ARCHIVE = Path(__file__).parents[2] / "_build/html/course.zip"
 SHOWN = ".jp-MainAreaWidget:not(.lm-mod-hidden, [style*='content-visibility: hidden'])"
+SHEET = "exercises/day01.ipynb"
+RIGHT = "ethanol_hartree = -806.588 / 627.50947\nethanol_ev = ethanol_hartree * 27.211386"
 
 # Follows a link as a click does, and says whether its heading comes into view.
 FOLLOW = """async ([path, id]) => {
@@ -66,10 +70,18 @@ class Lab:
         self.page.keyboard.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(text)
 
+    def add_below(self, number, text):
+        self.select(number)
+        self.command("notebook:insert-cell-below")
+        self.type(number + 1, text)
+
+    def command(self, name):
+        self.page.evaluate("async name => { await jupyterapp.commands.execute(name) }", name)
+
     def run(self, number):
         """What the cell shows."""
         self.select(number)
-        self.page.evaluate("() => jupyterapp.commands.execute('notebook:run-cell')")
+        self.command("notebook:run-cell")
         return self.page.locator(f"{SHOWN} .jp-Cell.jp-mod-active .jp-OutputArea")
 
 
@@ -106,15 +118,14 @@ def test_a_learners_round(lab):
     sheet = lab.open("exercises/day01.ipynb")
     expect(lab.run(4)).to_contain_text("set-up cell")
     lab.run(1)
-    right = "ethanol_hartree = -806.588 / 627.50947\nethanol_ev = ethanol_hartree * 27.211386"
-    lab.type(3, right)
+    lab.type(3, RIGHT)
     lab.run(3)
     expect(lab.run(4)).to_contain_text("Passed")
-    lab.type(3, right.replace("\n", "\n  "))
+    lab.type(3, RIGHT.replace("\n", "\n  "))
     expect(lab.run(4)).to_contain_text("Run it first")
     lab.run(3)
     expect(lab.run(4)).to_contain_text("Your answer stopped with an error")
-    lab.type(3, right)
+    lab.type(3, RIGHT)
     lab.run(3)
     expect(lab.run(4)).to_contain_text("Passed")
     sheet.locator(".jp-Cell.jp-mod-active .jp-InputPlaceholder .jp-Placeholder-content").click()
@@ -173,6 +184,7 @@ def test_every_link_lands_on_its_anchor(lab):
 
 def test_a_quiz_marks_itself(lab):
     quiz = lab.open("book/day07/quiz.md")
+    expect(quiz.locator(".quiz-score")).to_contain_text("Score: 0 of")
     quiz.locator(".question").first.locator(".wrong summary").first.click()
     quiz.locator(".question").nth(1).locator(".right summary").click()
     expect(quiz.get_by_text("Not this one.").first).to_be_visible()
@@ -203,3 +215,126 @@ def test_sliders_and_views_work_by_keyboard(lab):
     before = view.locator("canvas").evaluate("canvas => canvas.toDataURL()")
     view.press("ArrowUp")
     assert view.locator("canvas").evaluate("canvas => canvas.toDataURL()") != before
+
+
+def test_a_check_judges_only_what_the_page_says(lab):
+    lab.open(SHEET)
+    lab.type(3, RIGHT)
+    lab.run(3)  # before the set-up cell
+    lab.run(1)
+    expect(lab.run(4)).to_contain_text("Passed")
+    lab.type(3, RIGHT + " * 2")
+    expect(lab.run(4)).to_contain_text("not checked yet")
+
+    lab.run(3)
+    lab.add_below(4, RIGHT)  # a scratch cell
+    lab.run(5)
+    expect(lab.run(4)).to_contain_text("not checked yet")
+
+    lab.type(3, "factor = 27.211386")
+    lab.add_below(3, RIGHT.replace("27.211386", "factor"))
+    lab.run(3)
+    lab.run(4)
+    expect(lab.run(5)).to_contain_text("Passed")
+    lab.type(3, "factor = 13.6")
+    expect(lab.run(5)).to_contain_text("not checked yet")
+    lab.run(3)
+    expect(lab.run(5)).to_contain_text("not checked yet")
+    lab.run(4)
+    expect(lab.run(5)).to_contain_text("Not yet.")
+
+
+def test_run_all_reaches_every_check_and_the_welcome_page_follows(lab):
+    def welcome():
+        lab.command("docmanager:save")
+        return (lab.work / "welcome.md").read_text(encoding="utf-8")
+
+    solved = notebooks.read(lab.work / "solutions/day01.ipynb")
+    third = next(cell.source for cell in solved.cells if sheets.grade_id(cell) == "answer-1-3")
+    lab.open(SHEET)
+    for number, answer in (3, RIGHT + " * 2"), (6, "oops"), (9, third):
+        lab.type(number, answer)
+    lab.page.evaluate("() => { jupyterapp.commands.execute('notebook:restart-run-all') }")
+    lab.page.locator(".jp-Dialog .jp-mod-accept").click()
+    last = max(k for k, cell in enumerate(notebooks.read(lab.work / SHEET).cells) if sheets.is_check(cell))
+    lab.page.wait_for_function(
+        "n => jupyterapp.shell.currentWidget.model.cells.get(n).executionCount", arg=last
+    )
+    assert "1 passed, 2 failed" in welcome()
+    lab.type(9, third + "\nprint(1 / 0)")
+    assert "[2 failed, 1 not checked yet" in welcome()
+    lab.type(9, third)
+    assert "1 passed, 2 failed" in welcome()
+    lab.type(3, RIGHT)
+    lab.run(3)
+    expect(lab.run(4)).to_contain_text("Passed")
+    lab.type(3, RIGHT + " * 3")  # before the verdict is first saved
+    assert "1 passed, 1 failed, 1 not checked yet" in welcome()
+
+
+def test_shut_down_saves_the_work_and_asks_nothing_else(lab):
+    lab.open(SHEET)
+    lab.type(3, RIGHT)
+    lab.command("docmanager:save")  # which rewrites the welcome page, in its tab behind this one
+    lab.type(6, "first = 42")
+    lab.page.evaluate("() => { jupyterapp.commands.execute('filemenu:shutdown') }")
+    lab.page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+    lab.page.locator(".jp-Dialog .jp-mod-accept").click()
+    expect(lab.page.locator(".jp-Dialog")).to_contain_text("Server stopped")
+    assert notebooks.read(lab.work / SHEET).cells[6].source == "first = 42"
+
+
+def test_a_correction_survives_a_tab_that_was_left_open(lab):
+    lab.open(SHEET)
+    course = notebooks.read(path := lab.work.parent / SHEET)
+    course.cells[2].source += " Corrected."
+    path.write_text(notebooks.as_text(course), encoding="utf-8")
+    fill_work(lab.work.parent)
+    lab.type(3, RIGHT)
+    lab.page.evaluate("() => { jupyterapp.commands.execute('docmanager:save') }")
+    lab.page.get_by_role("button", name="Overwrite").click()
+    lab.page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+    assert "Corrected." not in notebooks.read(lab.work / SHEET).cells[2].source
+    fill_work(lab.work.parent)
+    statement, answer = notebooks.read(lab.work / SHEET).cells[2:4]
+    assert "Corrected." in statement.source and answer.source == RIGHT
+
+
+def test_quiz_scores_are_kept_in_the_work_folder_whatever_the_tab(lab):
+    def choose(tab, number, score):
+        tab.locator(f"{SHOWN} .question").nth(number).locator(".right summary").click()
+        expect(tab.locator(f"{SHOWN} .quiz-score")).to_contain_text(f"Score: {score} of")
+
+    def another_tab(score):
+        tab = lab.page.context.new_page()
+        tab.goto(re.sub("/lab.*", f"/lab/workspaces/tab{score}/tree/book/day07/quiz.md", lab.page.url))
+        expect(tab.locator(f"{SHOWN} .quiz-score")).to_contain_text(f"Score: {score} of")
+        return tab
+
+    expect(lab.open("book/day07/quiz.md").locator(".quiz-score")).to_contain_text("Score: 0 of")
+    second = another_tab(0)
+    choose(lab.page, 0, 1)
+    choose(second, 1, 2)
+    second.evaluate("localStorage.clear()")  # as on another port
+    another_tab(2)
+
+
+def test_a_score_that_the_browser_holds_moves_to_the_work_folder(lab):
+    scores = {"day01": {"chosen": {"q1": 2}, "right": 1, "answered": 1, "total": 9}}
+    lab.page.evaluate("text => localStorage.setItem('qmml-teach:quizzes', text)", json.dumps(scores))
+    expect(lab.open("book/day07/quiz.md").locator(".quiz-score")).to_contain_text("Score: 0 of")
+    assert json.loads((lab.work / "quizzes.json").read_text())["day01"] == scores["day01"]
+
+
+@pytest.mark.parametrize("show", ["print", "display"])
+def test_an_endless_loop_that_prints_leaves_the_tab_and_the_sheet_usable(lab, show):
+    lab.open(SHEET)
+    lab.type(3, f"while True: {show}('again')")  # with no set-up cell, as in a chapter
+    lab.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell') }")
+    outputs = "JSON.stringify(jupyterapp.shell.currentWidget.model.cells.get(3).outputs.toJSON())"
+    lab.page.wait_for_function(f"{outputs}.includes('The rest is left out')", polling=200)
+    lab.command("notebook:interrupt-kernel")
+    lab.type(6, "print(6 * 7)")
+    expect(lab.run(6)).to_contain_text("42")
+    lab.command("docmanager:save")
+    assert (lab.work / SHEET).stat().st_size < 1_000_000

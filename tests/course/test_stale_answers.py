@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from qmml_teach.course import notebooks, sheets
+from qmml_teach.course import lab, notebooks, sheets
 
 SHEET = notebooks.read(Path(__file__).parents[2] / "exercises" / "day01.ipynb")
 CHECKS = {n: next(filter(sheets.is_check, cells)).source for n, _, cells in sheets.exercises(SHEET)}
@@ -15,14 +15,16 @@ RIGHT = "ethanol_hartree = -806.588 / 627.50947\nethanol_ev = ethanol_hartree * 
 
 
 @pytest.fixture
-def run():
+def run(request, monkeypatch):
     """Run a cell as JupyterLab does, and return what it shows."""
+    if getattr(request, "param", "") == "lab":
+        monkeypatch.setenv("PYTHONSTARTUP", str(lab.SETTINGS / "startup.py"))
     manager, client = start_new_kernel(kernel_name="python3")
 
-    def execute(code, cell=None, interrupt=False):
-        request = client.session.msg(
-            "execute_request", {"code": code, "silent": False}, metadata={"cellId": cell}
-        )
+    def execute(code, cell=None, interrupt=False, **exercise):
+        metadata = {"cellId": cell, "qmml_teach_exercise": list(exercise.items())}
+        content = {"code": code, "silent": False, "allow_stdin": True}
+        request = client.session.msg("execute_request", content, metadata=metadata)
         client.shell_channel.send(request)
         shown = ""
         while (message := client.get_iopub_msg(timeout=60))["content"].get("execution_state") != "idle" or (
@@ -33,6 +35,7 @@ def run():
                 time.sleep(0.2)
                 manager.interrupt_kernel()
             shown += "\n".join(content.get("traceback", [])) + content.get("data", {}).get("text/html", "")
+            shown += "" if interrupt else content.get("text", "")
         return shown
 
     yield execute
@@ -52,6 +55,12 @@ def test_an_answer_that_stopped_is_not_judged(run, cell):
         assert "Your answer stopped with an error" in shown and reason in shown and "ethanol_ev =" in shown
 
 
+def test_a_return_outside_a_function_gets_plain_words(run):
+    run(SET_UP)
+    run(f"{RIGHT}\nreturn ethanol_ev", "answer")
+    assert "A return belongs inside a function" in run(CHECKS["1.1"])
+
+
 def test_a_name_that_the_cell_no_longer_makes_is_not_judged(run):
     run(SET_UP)
     run(RIGHT, "answer")
@@ -59,6 +68,19 @@ def test_a_name_that_the_cell_no_longer_makes_is_not_judged(run):
     assert (
         "no longer makes ethanol_ev" in (shown := run(CHECKS["1.1"])) and "similar name, ethanol_eV" in shown
     )
+
+
+def test_an_error_counts_only_in_a_cell_that_the_answer_needs(run):
+    def verdict(**cells):
+        for cell, code in cells.items():
+            run(code, cell)
+        return run(CHECKS["1.1"], **cells)
+
+    run(SET_UP)
+    answer = RIGHT.replace("27.211386", "factor")
+    assert "Passed" in verdict(first="factor = 27.211386", second=answer, third="trial = oops")
+    assert "stopped with an error" in verdict(first="factor = oops", second=answer)
+    assert "outside this exercise" in verdict(first="factor = 27.211386")
 
 
 def test_a_check_needs_the_set_up_but_not_its_own_names(run):
@@ -76,3 +98,13 @@ def test_an_endless_loop_gets_words(run):
     for code in "spin()", "check(lambda: spin())":
         shown = run(code, interrupt=True)
         assert "endless loop" in shown and "while True" in shown and len(shown.splitlines()) == 3
+
+
+@pytest.mark.parametrize("run", ["lab"], indirect=True)
+def test_a_cell_that_prints_too_much_still_finishes_and_a_cleared_one_has_no_limit(run):
+    run("from IPython.display import HTML, clear_output")
+    shown = run("for k in range(100_000): print(k)\ndisplay(HTML('a figure'))")
+    assert "a figure" in shown
+    assert shown.startswith("0\n1\n") and shown.count("The rest is left out") == 1 and "99999" not in shown
+    assert run("print(k)") == "99999\n"
+    assert "left out" not in run("for k in range(3): clear_output(); print(9000 * '\\n')")

@@ -3,10 +3,28 @@
   const app = window.jupyterapp;
   if (!app) return setTimeout(attach, 100);
 
-  // Shut Down does not save. This saves every open file while it asks for confirmation.
+  // Shut Down does not save. This saves every changed file while it asks for confirmation.
   app.commands.commandExecuted.connect((_, command) => {
-    if (command.id === "filemenu:shutdown") app.commands.execute("docmanager:save-all");
+    if (command.id !== "filemenu:shutdown") return;
+    const open = new Set([...app.shell.widgets("main")].map((panel) => panel.context));
+    for (const context of open) if (context?.model.dirty) context.save();
   });
+
+  // A browser's storage belongs to one port, so here the scores are a file. It starts from what the browser holds.
+  const { contents } = app.serviceManager, browser = window.courseMemory;
+  const asText = { type: "file", format: "text" };
+  window.courseMemory = {
+    async get(key) {
+      try {
+        return JSON.parse((await contents.get(`${key}.json`, { ...asText, content: true })).content);
+      } catch (error) {
+        if (error instanceof SyntaxError || error.response?.status === 404) return browser.get(key);
+        throw error;
+      }
+    },
+    set: (key, value) => contents.save(`${key}.json`, { ...asText, content: JSON.stringify(value) }),
+  };
+  setInterval(startQuizzes, 300); // the lab draws pages at any time
 
   // JupyterLab misses an anchor that has a bracket or an accent, or that moves while a Markdown page is drawn.
   let following;
@@ -28,7 +46,19 @@
     }, 100);
   });
 
-  // A kernel knows only what it has run. A check is told what the cells say now, and so sees an edit.
+  // A kernel knows only what it has run. A check is told what its exercise's cells say now, and so sees an edit.
+  const isCheck = (source) => source.includes("check_packed(");
+  function exercise(panel, check) {
+    let code = null;
+    for (const { type, sharedModel } of panel.model.cells) {
+      const id = sharedModel.getId(), source = sharedModel.getSource();
+      if (id === check) break;
+      if (type === "markdown" && /^## Exercise \d+\.\d+:/m.test(source)) code = [];
+      if (type === "code" && source.trim() && !isCheck(source)) code?.push([id, source]);
+    }
+    return code ?? [];
+  }
+
   const watched = new WeakSet();
   function tellChecks(panel) {
     const kernel = panel.sessionContext.session?.kernel;
@@ -36,10 +66,10 @@
     watched.add(kernel);
     const execute = kernel.requestExecute.bind(kernel);
     kernel.requestExecute = (content, dispose, metadata) => {
-      if (!content.code.includes("check_packed(")) return execute(content, dispose, metadata);
-      const code = [...panel.model.cells].filter((cell) => cell.type === "code");
-      const cells = Object.fromEntries(code.map(({ sharedModel }) => [sharedModel.getId(), sharedModel.getSource()]));
-      return execute(content, dispose, { ...metadata, qmml_teach_cells: cells });
+      // On a sheet, a wrong answer must not keep Run All from the later exercises.
+      if ([...panel.model.cells].some((cell) => isCheck(cell.sharedModel.getSource()))) content = { ...content, stop_on_error: false };
+      if (!isCheck(content.code)) return execute(content, dispose, metadata);
+      return execute(content, dispose, { ...metadata, qmml_teach_exercise: exercise(panel, metadata?.cellId) });
     };
   }
 
