@@ -218,27 +218,28 @@ class GraphNetwork(RegressorMixin, AtomModel):
         data = training_set(structures, y, forces)
         data.hold_out(groups)
         require_forces_are_slopes(data)
-        self.seen_, self.constants_, self.unit_ = data.seen, data.constants, data.force_scale
-        self.elements_ = data.seen.elements
+        self.seen_, self.elements_, self.constants_ = data.seen, data.seen.elements, data.constants
         self.shape_ = len(data.seen.numbers), self.channels, self.layers, self.rank
-        calm = [example.atoms for example in data.calm]
-        self.cutoff_ = float(self.cutoff or typical_lengths(calm)[1])
-        self.wall_ = data.wall(self.cutoff_)
-        self.free_ = data.free_atoms / self.unit_
-
-        sample = [calm[k] for k in sample_of(calm, 1500)]
-        shells = joined_shells(sample, self.cutoff_)
-        fading = Graph(torch.tensor(shells.j), torch.tensor(shells.bonds), self.cutoff_).basis[..., 0]
-        self.crowd_ = max(float(fading.sum(1).mean()) / 2, 0.5)
-        atoms_per_batch = 80 if any(example.forces is not None for example in data.examples) else 320
-        size = self.batch_size or max(1, round(atoms_per_batch / np.mean(list(map(len, calm)))))
-        bonds = size * shells.j.size / len(sample)
+        size, bonds = self._fit_scales(data)
         with one_thread(torch_too=bonds * self.channels < SMALL), torch.enable_grad():
             network = self._train(data.examples, size, np.random.default_rng(self.random_state))
             self._review(network, data, size)
         self.weights_ = {name: w.numpy().copy() for name, w in network.state_dict().items()}
         self.history_.warn_if_improving("steps")
         return self
+
+    def _fit_scales(self, data: TrainingSet) -> tuple[int, float]:
+        """Take the units and lengths from the calm structures. Returns a batch's structures and bonds."""
+        calm = [example.atoms for example in data.calm]
+        self.unit_, self.cutoff_ = data.force_scale, float(self.cutoff or typical_lengths(calm)[1])
+        self.wall_, self.free_ = data.wall(self.cutoff_), data.free_atoms / self.unit_
+        sample = [calm[k] for k in sample_of(calm, 1500)]
+        shells = joined_shells(sample, self.cutoff_)
+        fading = Graph(torch.tensor(shells.j), torch.tensor(shells.bonds), self.cutoff_).basis[..., 0]
+        self.crowd_ = max(float(fading.sum(1).mean()) / 2, 0.5)
+        atoms_per_batch = 80 if any(example.forces is not None for example in data.examples) else 320
+        size = self.batch_size or max(1, round(atoms_per_batch / np.mean(list(map(len, calm)))))
+        return size, size * shells.j.size / len(sample)
 
     @cached_property
     def network_(self) -> AtomicEnergies:

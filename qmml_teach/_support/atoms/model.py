@@ -26,7 +26,7 @@ def _has_forces(model: "AtomModel") -> bool:
 
 
 class AtomModel(TakesStructures, ABC):
-    """A model whose `fit` goes through `training_set`, and keeps its record as ``seen_``."""
+    """A model on atoms. Its `fit` keeps a record of the training data, ``seen_``."""
 
     learns_forces = True
     per_atom: bool | None = None
