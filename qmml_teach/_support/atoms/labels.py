@@ -113,11 +113,12 @@ class TrainingSet:
         return energies
 
     def constants_for(self, energies: np.ndarray) -> np.ndarray:
-        """The constant for each atomic number that best fits these energies of the calm structures."""
+        """The constant for each atomic number that best fits these energies of the ordinary structures."""
         counts = element_counts(self.structures)
-        return _least_squares(
-            counts, energies, self["weight"] * self["is_calm"] / np.sqrt(counts.sum(axis=1))
-        )
+        per_root = energies / np.sqrt(counts.sum(axis=1))
+        rows = np.flatnonzero(self["is_calm"] & ~np.isnan(energies))
+        rows = rows[is_inlier(per_root[rows])] if len(rows) else rows
+        return _least_squares(counts[rows], energies[rows], counts[rows].sum(axis=1) ** -0.5)
 
     def can_spare(self, rows: np.ndarray) -> np.ndarray:
         """Which of these rows may be held out: the calm ones, whose compositions the other rows determine."""

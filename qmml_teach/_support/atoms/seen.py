@@ -253,7 +253,8 @@ def centres_among(x: np.ndarray, m: int, rng: np.random.Generator) -> tuple[np.n
         squared[new, np.arange(len(new))] = np.inf
         nearest, free[new] = np.minimum(nearest, squared.min(axis=1)), False
         chosen.extend(new)
-    return distinct[chosen], max(float(np.sqrt(nearest.max())), 1e-6) if m > 1 else 1.0
+    least = 1e-3 * np.linalg.norm(x.std(axis=0)) + 1e-6 * np.linalg.norm(x[0])  # so that rounding is not new
+    return distinct[chosen], float(max(np.sqrt(nearest.max()), least)) if m > 1 else 1.0
 
 
 def _squared(x: np.ndarray, Z: np.ndarray) -> np.ndarray:
