@@ -338,9 +338,7 @@ def test_a_few_violent_structures_leave_the_rest_fitted(cls, shortest):
     dimers = s.dimers("Cu", np.linspace(shortest, 4 if cls.learns_forces else 1.7, 12))
     model = fit(cls, s.shaken(s.copper(), 40, 0, 0.08) + dimers, **totals(cls))
     test = s.shaken(s.copper(), 15, 1, 0.08)
-    assert error(model, test) < (
-        0.06 if cls is getattr(q, "GraphNetwork", None) else 3 * error(of_copper(cls), test)
-    )
+    assert error(model, test) < (0.06 if cls.__name__ == "GraphNetwork" else 3 * error(of_copper(cls), test))
 
 
 @of_forces
