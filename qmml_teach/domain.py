@@ -208,8 +208,8 @@ def _formula_of_smiles(smiles: str) -> str:
     from .representations.smiles import formula_of
 
     try:
-        return formula_of(smiles)
-    except (TypeError, ValueError):
+        return formula_of(smiles) if isinstance(smiles, str) else ""
+    except ValueError:
         return ""
 
 

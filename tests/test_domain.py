@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from qmml_teach import GaussianProcess, KernelRidgeCV, RidgeRegression, predict_with_checks
 from qmml_teach.datasets import read_structures, read_table
-from qmml_teach.representations import CompositionFeatures, ManyBodyHistogram
+from qmml_teach.representations import CompositionFeatures, ManyBodyHistogram, MoleculeFeatures
 
 ALLOYS, GAPS = [f"Si{n}Ge{20 - n}" for n in range(4, 16)], np.arange(4, 16) / 20
 
@@ -158,3 +158,12 @@ def test_an_ensemble_of_pipelines_and_a_search_on_three_rows():
     search = GridSearchCV(members[0][1], {"ridge__alpha": [1]}, cv=3, scoring="neg_mean_absolute_error")
     saved = {"model": search.fit(ALLOYS[:3], GAPS[:3]), "inputs": ALLOYS[:3]}
     assert predict_with_checks(saved, ["Si9Ge31", "Si"])["far"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("bad", [None, np.nan, "C1CC"], ids=repr)
+def test_a_bad_smiles_costs_no_good_one(bad):
+    smiles = ["C" * n + "O" for n in range(1, 9)]
+    model = make_pipeline(MoleculeFeatures(), RidgeRegression()).fit(smiles, np.arange(8.0))
+    table = predict_with_checks({"model": model, "inputs": smiles}, [bad, "CCCO"])
+    assert table["refused"].astype(bool).tolist() == [True, False]
+    assert table["predicted"][1] == pytest.approx(model.predict(["CCCO"])[0])
