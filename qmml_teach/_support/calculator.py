@@ -36,8 +36,9 @@ class ModelCalculator(Calculator):
             results["free_energy"] = found.energies.sum()
             self._warn_once("zero", "The energy of this composition has an arbitrary zero. Use only changes.")
         self.results = {name: value * self.to_ev for name, value in results.items() if value is not None}
-        for cause, far in found.far.items():
+        if causes := found.far:
             model.seen_ = model.seen_.stretched_to(self.atoms)
+        for cause, far in causes.items():
             which = "All atoms" if len(far) == len(self.atoms) else f"Atoms {reprlib.repr(far.tolist())}"
             self._warn_once(cause, f"{which} are far from the training data ({cause}), so this is a guess.")
 
